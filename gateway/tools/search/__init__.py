@@ -1,0 +1,6 @@
+"""Finding tools by meaning, by keywords and by name."""
+
+from ._documents import Document, Ranking
+from ._search import ToolSearch
+
+__all__ = ["Document", "Ranking", "ToolSearch"]

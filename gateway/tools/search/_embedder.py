@@ -1,0 +1,98 @@
+"""Gets the model ready, and embeds each text once."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from ._errors import ModelUnavailable, first_line
+from ._model_files import HubCopy, Report, locate
+from ._models import Floats, Model, OnnxModel, TransformerModel
+from ._store import Store, digest
+
+DEFAULT_MODELS = {"onnx": "Xenova/all-MiniLM-L6-v2", "sentence-transformers": "sentence-transformers/all-MiniLM-L6-v2"}
+STORED_VECTORS = 60_000
+# The work that is lost when a process ends, and the step by which progress moves.
+TEXTS_PER_WRITE = 32
+
+
+class Embedder:
+    """`load` and `embed_tools` are for one thread at a time; `embed_query` and `stop` are for any."""
+
+    def __init__(self, folder: Path, backend: str, model: str | None, report: Report) -> None:
+        self._backend = backend
+        self._name = model or DEFAULT_MODELS[backend]
+        self._files = locate(folder / "models", backend, self._name)
+        self._store = Store(folder / "vectors-v1.sqlite3", STORED_VECTORS)
+        self._report = report
+        self._model: Model | None = None
+        self._identity: str | None = None
+        self._stopped = False
+
+    def load(self, *, may_download: bool) -> None:
+        if self._identity:
+            return
+        if self._backend == "sentence-transformers" and not find_spec("sentence_transformers"):
+            raise ModelUnavailable(
+                "The sentence-transformers library is not installed. Install the gateway with its "
+                '"sentence-transformers" extra, or set mcpSettings.search.backend to "onnx".'
+            )
+        try:
+            self._open()
+        except ModelUnavailable:
+            self._check_running()
+            if not may_download or not isinstance(self._files, HubCopy) or self._files.intact():
+                raise
+            self._files.download(self._report)
+            self._open()
+
+    def embed_tools(self, texts: Sequence[str]) -> Floats:
+        assert self._model
+        assert self._identity
+        keys = [digest(self._identity, text) for text in texts]
+        vectors = self._store.read(keys)
+        missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in vectors}
+        waiting = sorted(missing, key=lambda key: len(missing[key]))  # Batches of like length need less padding.
+        for start in range(0, len(waiting), TEXTS_PER_WRITE):
+            self._check_running()
+            self._report("Indexing tools for search", start / len(waiting))
+            batch = waiting[start : start + TEXTS_PER_WRITE]
+            vectors |= self._store.read(batch)  # Another gateway may be ahead of this one.
+            if batch := [key for key in batch if key not in vectors]:
+                rows = self._model.embed([missing[key] for key in batch])
+                made = {key: row.tobytes() for key, row in zip(batch, rows, strict=True)}
+                self._store.write(made)
+                vectors |= made
+        if waiting:
+            self._report("Indexing tools for search", 1.0)
+        return np.frombuffer(b"".join(vectors[key] for key in keys), dtype=np.float32).reshape(len(keys), -1)
+
+    def embed_query(self, texts: Sequence[str]) -> Floats:
+        assert self._model
+        return self._model.embed(texts, query=True)
+
+    def stop(self) -> None:
+        self._stopped = True
+        if isinstance(self._files, HubCopy):
+            self._files.stop()
+        if self._model:
+            self._model.stop()
+
+    def _open(self) -> None:
+        self._check_running()
+        identity = self._files.identity()
+        if identity is None:
+            raise ModelUnavailable(f"The model {self._name} has not been downloaded.")
+        self._model = (OnnxModel if self._backend == "onnx" else TransformerModel)(self._files.path)
+        try:
+            self._model.load()
+        except Exception as error:  # The libraries share no narrower class.
+            raise ModelUnavailable(
+                f"The model {self._name} could not be loaded: {first_line(error)}. Check mcpSettings.search.model."
+            ) from error
+        self._identity = digest(self._backend, identity).hex()
+
+    def _check_running(self) -> None:
+        if self._stopped:
+            raise ModelUnavailable("The gateway is stopping.")

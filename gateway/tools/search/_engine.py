@@ -1,0 +1,197 @@
+"""Decides what runs in the background, how long a search waits for it, and what to answer meanwhile."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ._background import native_call, start
+from ._documents import Document, Ranking
+from ._errors import ModelUnavailable, first_line
+
+if TYPE_CHECKING:
+    from ._catalog import Catalog
+    from ._embedder import Embedder
+
+logger = logging.getLogger(__name__)
+
+OnProgress = Callable[[str, float | None], object]
+
+# Without a network, searches in a row should not each wait for another attempt at the download.
+RETRY_AFTER_SECONDS = 60
+LOADING = ("Loading the search model", None)
+NOTHING_FITS = "No tool fits this query. Try other words, or fewer filters."
+
+
+@dataclass
+class _Work:
+    """What has been started for one list of tools."""
+
+    documents: list[Document]
+    catalog: Future[Catalog]
+    embedded: Future[Embedder] | None = None
+
+
+@dataclass(frozen=True)
+class _Failure:
+    reason: str
+    retry_at: float
+
+
+class Engine:
+    def __init__(self, folder: Path, backend: str, model: str | None) -> None:
+        self._folder = folder
+        self._backend = backend
+        self._model = model
+        self._work: _Work | None = None
+        self._embedder: Embedder | None = None
+        self._embedding = threading.Lock()
+        self._failure: _Failure | None = None
+        self._progress: tuple[str, float | None] = LOADING
+        self._listeners: set[OnProgress] = set()
+        self._closed = False
+
+    async def search(
+        self,
+        documents: list[Document],
+        query: str,
+        limit: int,
+        keep: Callable[[Document], bool] | None,
+        patience: float | None,
+        on_progress: OnProgress | None,
+    ) -> Ranking:
+        if not documents:
+            return Ranking([], self._backend, "There are no tools to search.")
+        work = self._work_for(documents)
+        embedder, reason = None, None
+        if self._backend != "keyword":
+            embedder, reason = await self._wait_for_embeddings(work, patience, on_progress)
+        return await asyncio.wrap_future(start(lambda: self._rank(work, query, limit, keep, embedder, reason)))
+
+    def prepare(self, documents: list[Document]) -> None:
+        if documents and self._backend != "keyword" and not (self._work and self._work.documents is documents):
+            work = self._work_for(documents)
+            start(lambda: self._embed(work, may_download=False))
+
+    def close(self) -> None:
+        self._closed = True
+        if embedder := self._embedder:
+            embedder.stop()
+
+    def _work_for(self, documents: list[Document]) -> _Work:
+        if self._work is None or self._work.documents is not documents:
+            tools = list(documents)
+            self._work = _Work(documents, start(lambda: self._index(tools)))
+        return self._work
+
+    async def _wait_for_embeddings(
+        self, work: _Work, patience: float | None, on_progress: OnProgress | None
+    ) -> tuple[Embedder | None, str | None]:
+        """The embedder, or else the reason why there is none."""
+        if failure := self._failure:
+            if time.monotonic() < failure.retry_at:
+                return None, failure.reason
+            self._failure = work.embedded = None
+        job = work.embedded = work.embedded or start(lambda: self._embed(work, may_download=True))
+        if not job.done():
+            await self._watch(job, patience, on_progress)
+        if not job.done():
+            message, fraction = self._progress
+            done = "" if fraction is None else f", {fraction:.0%} done"
+            return None, f"{message}{done}. Search again shortly to match by meaning too."
+        if error := job.exception():
+            work.embedded = None
+            return None, _reason(error)
+        return job.result(), None
+
+    async def _watch(self, job: Future[Embedder], patience: float | None, on_progress: OnProgress | None) -> None:
+        loop = asyncio.get_running_loop()
+        finished = asyncio.Event()
+
+        def on_loop(callback: Callable[[], object]) -> None:
+            with suppress(RuntimeError):  # The loop may have closed since.
+                loop.call_soon_threadsafe(callback)
+
+        def listen(message: str, fraction: float | None) -> None:
+            if on_progress:
+                on_loop(lambda: listen in self._listeners and on_progress(message, fraction))
+
+        self._listeners.add(listen)
+        if self._progress != LOADING:
+            listen(*self._progress)
+        job.add_done_callback(lambda _: on_loop(finished.set))
+        try:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(finished.wait(), patience)
+        finally:
+            self._listeners.discard(listen)
+
+    # The methods below run on background threads.
+
+    def _index(self, tools: list[Document]) -> Catalog:
+        with native_call():
+            from ._catalog import Catalog
+
+        return Catalog(tools, self._folder)
+
+    def _embed(self, work: _Work, *, may_download: bool) -> Embedder:
+        with native_call():
+            from ._embedder import Embedder
+
+        with self._embedding:
+            try:
+                embedder = self._embedder or Embedder(self._folder, self._backend, self._model, self._report)
+                self._embedder = embedder
+                if self._closed:
+                    embedder.stop()
+                embedder.load(may_download=may_download)
+                work.catalog.result().embed(embedder)
+            except Exception as error:
+                self._give_up(error, RETRY_AFTER_SECONDS if may_download else 0)
+                raise
+            finally:
+                self._progress = LOADING
+            return embedder
+
+    def _rank(
+        self,
+        work: _Work,
+        query: str,
+        limit: int,
+        keep: Callable[[Document], bool] | None,
+        embedder: Embedder | None,
+        reason: str | None,
+    ) -> Ranking:
+        catalog = work.catalog.result()
+        try:
+            found = catalog.rank(query, limit, keep, embedder)
+        except ModelUnavailable as error:
+            with self._embedding:
+                self._give_up(error, 0)
+            return self._rank(work, query, limit, keep, None, str(error))
+        notes = [f"Searched by keywords only. {reason}" if reason else "", "" if found else NOTHING_FITS]
+        return Ranking(found, self._backend if embedder else "keyword", " ".join(notes).strip() or None)
+
+    def _give_up(self, error: Exception, seconds: float) -> None:
+        logger.debug("Search by meaning is unavailable", exc_info=error)
+        if self._embedder:
+            self._embedder.stop()
+        self._embedder = None
+        self._failure = _Failure(_reason(error), time.monotonic() + seconds)
+
+    def _report(self, message: str, fraction: float | None) -> None:
+        self._progress = (message, fraction)
+        for listener in self._listeners.copy():
+            listener(message, fraction)
+
+
+def _reason(error: BaseException) -> str:
+    return str(error) if isinstance(error, ModelUnavailable) else f"The search model failed: {first_line(error)}."
