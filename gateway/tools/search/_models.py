@@ -5,6 +5,7 @@ import json
 import os
 import threading
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -40,12 +41,8 @@ class OnnxModel:
             raise FileNotFoundError("it has no model.onnx, so it may need the sentence-transformers backend")
         with native_call():
             import onnxruntime  # type: ignore[import-untyped]
-            from tokenizers import Tokenizer, Truncation
 
-            tokenizer = Tokenizer.from_file(self._folder / "tokenizer.json")
-            tokenizer.padding = None
-            tokenizer.truncation = Truncation(max_length=MAX_TOKENS)
-            self._tokenizer = tokenizer.compile()
+            self._tokenizer = _tokenizer(self._folder / "tokenizer.json")
             options = onnxruntime.SessionOptions()
             options.log_severity_level = 4
             # Half of the cores stay free for calls.
@@ -73,6 +70,19 @@ class OnnxModel:
         tokens = np.atleast_2d(output).astype(np.float32, copy=False)
         vector: Floats = tokens[0] if self._first_token_only else tokens.mean(axis=0)
         return vector
+
+
+def _tokenizer(path: Path) -> Any:
+    """Without the padding that the file may ask for, which would make a short query as slow as a long one."""
+    tokenizers = import_module("tokenizers")
+    tokenizer = tokenizers.Tokenizer.from_file(str(path))
+    if not hasattr(tokenizer, "compile"):  # Before 1.0.
+        tokenizer.no_padding()
+        tokenizer.enable_truncation(MAX_TOKENS)
+        return tokenizer
+    tokenizer.padding = None
+    tokenizer.truncation = tokenizers.Truncation(max_length=MAX_TOKENS)
+    return tokenizer.compile()
 
 
 class TransformerModel:
