@@ -1,0 +1,1 @@
+"""Config files, variables and manifests, resolved into one `ServerSpec` for each server."""

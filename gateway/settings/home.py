@@ -1,0 +1,63 @@
+"""Where the gateway keeps its state, and where it finds the data that it ships."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+APP_NAME = "mcp-tool-gateway"
+CONFIG_NAME = "mcp_config.json"
+
+
+def shipped(*parts: str) -> Path:
+    """A path in `servers/`, `registry/` or `config/`, or the default config: in the wheel, else in the checkout."""
+    package = Path(__file__).resolve().parent.parent
+    return (package / "_data" if (package / "_data").is_dir() else package.parent).joinpath(*parts)
+
+
+@dataclass(frozen=True)
+class Home:
+    config_folder: Path
+    data: Path
+    cache: Path
+    """Holds only what can be rebuilt."""
+    moved_to: Path | None = None
+
+    @classmethod
+    def find(cls, folder: str | Path | None = None) -> Home:
+        if folder := folder or os.environ.get("GATEWAY_HOME"):
+            root = Path(folder).expanduser().absolute()
+            return cls(root, root, root / "cache", moved_to=root)
+        folders = platformdirs.PlatformDirs(APP_NAME, appauthor=False)
+        return cls(folders.user_config_path, folders.user_data_path, folders.user_cache_path)
+
+    @property
+    def user_config(self) -> Path:
+        return self.config_folder / CONFIG_NAME
+
+    @property
+    def ledger(self) -> Path:
+        return self.data / "installed.toml"
+
+    @property
+    def installs(self) -> Path:
+        return self.data / "installs"
+
+    @property
+    def server_data(self) -> Path:
+        return self.data / "data"
+
+    @property
+    def logs(self) -> Path:
+        return self.data / "logs"
+
+    @property
+    def run(self) -> Path:
+        return self.data / "run"
+
+    @property
+    def snapshots(self) -> Path:
+        return self.cache / "snapshots"

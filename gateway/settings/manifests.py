@@ -1,0 +1,76 @@
+"""The manifests in `registry/`: what the gateway knows of a server before it is installed."""
+
+from __future__ import annotations
+
+import functools
+import tomllib
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from gateway.settings.home import shipped
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class ToolPolicy(_Strict):
+    cache: bool = False
+    cache_with: str | None = None
+    """Cache only the calls that give this argument, such as `html`: the others fetch."""
+    timeout: float | None = None
+
+
+class AliasTool(_Strict):
+    tool: str | None = None
+    """The tool that answers. Default: the one of the same name."""
+    description: str | None = None
+    rename: dict[str, str] = {}
+    """The alias's argument names, each with the name that the tool knows."""
+    defaults: dict[str, Any] = {}
+    fixed: dict[str, Any] = {}
+    """Arguments that the alias sets and does not show. Both of these use the tool's own names."""
+    result: str | None = None
+    """A JMESPath over the tool's value."""
+
+
+class Manifest(_Strict):
+    format: Literal[1]
+    name: str
+    description: str
+    category: str = ""
+    bundled: bool = False
+    package: str | None = None
+    requirements: list[str] = []
+    """Installed beside the package, where its own bounds are too loose."""
+    args: list[str] = []
+    extras: list[str] = []
+    size_mb: float | None = None
+    env: list[str] = []
+    """Variables that are passed on to the child when set."""
+    makes_folders: bool = False
+    """The arguments are folders, and the server exits unless they exist."""
+    max_result_chars: int | None = None
+    tools: dict[str, ToolPolicy] = {}
+
+    alias_of: str | None = None
+    launch_lines: list[str] = []
+    shows: dict[str, AliasTool] = {}
+    config: dict[str, Any] = {}
+    """Defaults for the child's settings."""
+    rename_config: dict[str, str] = {}
+    """The alias's setting names, each with a dotted path in the child's settings."""
+
+    @property
+    def base(self) -> Manifest:
+        """The server that really runs."""
+        return manifests()[self.alias_of] if self.alias_of else self
+
+
+@functools.cache
+def manifests() -> dict[str, Manifest]:
+    return {
+        path.stem: Manifest(name=path.stem, **tomllib.loads(path.read_text(encoding="utf-8")))
+        for path in sorted(shipped("registry").glob("*.toml"))
+    }

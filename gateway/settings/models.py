@@ -1,0 +1,149 @@
+"""The keys of a config file. The JSON Schema and the config reference are generated from these."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from gateway.errors import nearest
+
+CONFIG_VERSION = 1
+_PERIODS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600, "day": 86400}
+
+
+class Rate(NamedTuple):
+    calls: int
+    seconds: int
+
+    @classmethod
+    def parse(cls, text: str) -> Rate:
+        match = re.fullmatch(r"\s*([1-9]\d*)\s*/\s*([a-z]+?)s?\s*", text.lower())
+        if not match or match[2] not in _PERIODS:
+            raise ValueError('write it like "30/minute", with second, minute, hour or day')
+        return cls(int(match[1]), _PERIODS[match[2]])
+
+
+def _checked_rate(text: str) -> str:
+    Rate.parse(text)
+    return text
+
+
+def _as_text(value: Any) -> Any:
+    """People write `"PORT": 8080` and `"DEBUG": true`, and other clients accept both."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) else value
+
+
+Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
+RateText = Annotated[str, AfterValidator(_checked_rate)]
+Seconds = Annotated[float, Field(gt=0, le=1e7)]
+SecondsOrOff = Annotated[float, Field(ge=0, le=1e9)]
+Chars = Annotated[int, Field(ge=0)]
+
+
+class Section(BaseModel):
+    # Unknown keys are kept, since configs pasted from other clients have their own; near misses get a warning.
+    model_config = ConfigDict(alias_generator=to_camel, extra="allow", frozen=True)
+
+    def misspelt_keys(self) -> list[str]:
+        known = [field.alias or name for name, field in type(self).model_fields.items()]
+        guesses = {key: nearest(key, known) for key in self.model_extra or () if key not in _FOREIGN_KEYS}
+        return [f"unknown key {key!r} is ignored; did you mean {near[0]!r}?" for key, near in guesses.items() if near]
+
+
+_FOREIGN_KEYS = {"autoApprove", "alwaysAllow", "alwaysLoad", "transportType", "disabledTools", "trust", "source"}
+
+
+class ServerEntry(Section):
+    """One server under `mcpServers`. It needs one of `use`, `command`, `package` and `url`."""
+
+    use: str | None = Field(None, description="The name of a server that the gateway knows, such as `parsing`.")
+    command: str | None = Field(None, description="The program to run. `npx` and `uvx` lines are installed once.")
+    args: list[Text] = Field([], description="The program's arguments.")
+    env: dict[str, Text] = Field({}, description="Variables for the child, which inherits only a safe few.")
+    cwd: str | None = Field(None, description="The child's working folder. Default: the config's folder.")
+    package: str | None = Field(None, description="What to install first: `pypi:SPEC` or `npm:SPEC`.")
+    extras: list[str] = Field([], description="Optional parts of a Python package.")
+    with_: list[str] = Field([], alias="with", description="More requirements for the same install, such as `mcp<2`.")
+    url: str | None = Field(None, description="The address of a remote server.")
+    headers: dict[str, Text] = Field({}, description="HTTP headers for a remote server.")
+    type: str | None = Field(None, description="`http` or `sse` for a remote server. Default: whichever answers.")
+    config: dict[str, Any] = Field({}, description="The child's own settings, given as JSON in `MCP_SERVER_CONFIG`.")
+    enabled: bool = Field(True, description="`false` switches the server off.")
+    disabled: bool = Field(False, description="`true` switches the server off.")
+    description: str | None = Field(None, description="What the server is for. Search uses it.")
+    auto_download: bool | None = Field(None, description="Install without asking. Default: the global value.")
+    prefix: str | None = Field(None, description='Goes before listed names. Default: the name. `""` adds nothing.')
+    category: str | None = Field(None, description="The category of this server's tools, for search.")
+    include_tools: list[str] | None = Field(None, description="Offer only the tools that match these globs.")
+    exclude_tools: list[str] = Field([], description="Never offer the tools that match these globs.")
+    cache: bool | list[str] | None = Field(
+        None, description="`true` caches read-only tools, a list caches those tools, `false` none."
+    )
+    rate_limit: RateText | None = Field(None, description='Such as `"30/minute"`.')
+    protocol: Literal["auto", "match", "legacy", "modern"] = Field(
+        "auto", description="`auto` runs one process, in its first caller's era; `match` runs one for each era in use."
+    )
+    max_concurrent_calls: int = Field(16, ge=1, description="How many calls this server gets at once.")
+    tool_timeout: Seconds | None = Field(None, description="Overrides the global value.")
+    start_timeout: Seconds | None = Field(None, description="Overrides the global value.")
+    idle_timeout: SecondsOrOff | None = Field(None, description="Overrides the global value.")
+    cache_ttl: SecondsOrOff | None = Field(None, alias="cacheTTL", description="Overrides the global value.")
+    max_result_chars: Chars | None = Field(None, description="Overrides the global value.")
+
+
+class SearchSettings(Section):
+    """How tools are searched."""
+
+    backend: Literal["onnx", "sentence-transformers", "keyword"] = Field("onnx", description="What ranks the tools.")
+    model: str | None = Field(None, description="A model's hub name or folder. Default: all-MiniLM-L6-v2.")
+
+
+class Settings(Section):
+    """`mcpSettings`: what holds for all servers."""
+
+    auto_discover_tools: bool = Field(True, description="Start a server that has no snapshot once, to learn its tools.")
+    auto_download: bool = Field(False, description="Install servers without asking.")
+    tool_timeout: Seconds = Field(
+        30, description="Seconds for a call, queueing included. Progress renews it, up to ten times its length."
+    )
+    start_timeout: Seconds = Field(30, description="Seconds for a child to start and answer.")
+    idle_timeout: SecondsOrOff = Field(600, description="Seconds until an unused child is stopped. 0 keeps it.")
+    max_concurrent_calls: int = Field(64, ge=1, description="How many calls run at once, across all servers.")
+    retry_failed_calls: bool = Field(True, description="Retry once, where that cannot repeat an effect.")
+    cache_tool_results: bool = Field(True, description="The master switch of the result cache.")
+    cache_ttl: SecondsOrOff = Field(3600, alias="cacheTTL", description="Seconds that a cached result is used.")
+    expose: Literal["all", "search"] = Field(
+        "all", description="`search` lists only `pinnedTools` and the gateway's own tools."
+    )
+    pinned_tools: list[str] = Field([], description="Names or globs of the tools that search mode lists too.")
+    max_result_chars: Chars = Field(
+        0, description="A longer result is stored, and the client gets a preview and a reference. 0 is off."
+    )
+    reply_within: SecondsOrOff = Field(
+        0, description="Seconds after which a running call is answered with a reference to wait on. 0 is off."
+    )
+    cors_origins: list[str] = Field([], description="Web origins that may call the HTTP endpoint.")
+    allowed_hosts: list[str] = Field([], description="Host names, besides loopback, that HTTP answers to.")
+    search: SearchSettings = Field(SearchSettings(), description="How tools are searched.")
+
+
+class ConfigFile(Section):
+    """The config of the gateway."""
+
+    config_version: Literal[1] = Field(1, description="The version of this format.")
+    mcp_servers: dict[str, ServerEntry] = Field({}, description="The servers, by name.")
+    mcp_settings: Settings = Field(Settings(), description="What holds for all servers.")
+
+
+def explain(error: ValidationError) -> str:
+    """Names each wrong key without its value, which may be a secret."""
+    problems: dict[str, str] = {}
+    for problem in error.errors():
+        path = [str(part) for part in problem["loc"] if not re.fullmatch(r"bool|list\[.*", str(part))]
+        problems.setdefault(".".join(path), problem["msg"].removeprefix("Value error, "))
+    return "; ".join(f"'{key}': {text[:1].lower()}{text[1:]}" if key else text for key, text in problems.items())

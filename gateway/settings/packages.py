@@ -1,0 +1,132 @@
+"""What an entry needs installed: read from its `package`, or from its `npx` or `uvx` line. Never guessed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from gateway.errors import ConfigError
+from gateway.files import digest
+
+_NPM_NAME = re.compile(r"((?:@[\w.-]+/)?\w[\w.-]*)(?:@([^/:]*))?")
+_PYPI_NAME = re.compile(r"([A-Za-z0-9][\w.-]*)(\[[\w.,\s-]*\])?\s*([<>=!~@].*)?")
+_OTHER_LAUNCHERS = {"bunx", "pnpx", "pnpm dlx", "yarn dlx", "bun x", "npm exec", "npm x", "pipx run"}
+
+
+class Kind(StrEnum):
+    BUNDLED = "bundled"
+    PYPI = "pypi"
+    NPM = "npm"
+    LAUNCHER = "launcher"
+    """A line that downloads what it runs, and that the gateway cannot translate. It runs as written."""
+
+
+@dataclass(frozen=True)
+class Package:
+    kind: Kind
+    spec: str
+    extras: tuple[str, ...] = ()
+    companions: tuple[str, ...] = ()
+    python: str | None = None
+
+    @property
+    def name(self) -> str | None:
+        """The name in its registry, unless it comes from a path or an address."""
+        if self.kind is Kind.NPM:
+            return match[1] if (match := _NPM_NAME.fullmatch(self.spec)) else None
+        match = _PYPI_NAME.fullmatch(self.spec)
+        if self.kind is Kind.LAUNCHER or not match or (match[3] or "").startswith("@"):
+            return None
+        return re.sub(r"[-_.]+", "-", match[1]).lower()
+
+    @property
+    def key(self) -> str:
+        """Entries with the same key share one install."""
+        label = re.sub(r"[^a-z0-9]+", "-", (self.name or "").lower()).strip("-")[-40:] or self.kind
+        return f"{label}-{digest(self.kind, self.spec, sorted(self.extras), self.companions, self.python)[:10]}"
+
+    def __str__(self) -> str:
+        extras = f"[{','.join(self.extras)}]" if self.extras else ""
+        return " with ".join([self.spec + extras, *self.companions])
+
+
+class Launch(NamedTuple):
+    package: Package | None
+    program: str | None
+    """None means the package's own entry point."""
+    args: Sequence[str]
+
+
+def parse_package(text: str, folder: Path) -> Package:
+    kind, _, spec = (part.strip() for part in text.partition(":"))
+    if kind not in (Kind.PYPI, Kind.NPM) or not spec or spec.startswith("-"):
+        raise ConfigError("'package' must be pypi:SPEC or npm:SPEC, such as pypi:mcp-server-time")
+    return Package(Kind(kind), str((folder / spec).resolve()) if spec.startswith(".") else spec)
+
+
+def program_name(command: str) -> str:
+    return re.sub(r"\.(exe|cmd|bat)$", "", PureWindowsPath(command).name.lower())
+
+
+def read_launch_line(command: str, args: Sequence[str], folder: Path) -> Launch:
+    program = program_name(command)
+    if program == "cmd" and len(args) > 1 and args[0].lower() == "/c":
+        # Entries are wrapped so only because some clients cannot start npx.cmd; cmd would garble the arguments.
+        inner = args[1].split() if len(args) == 2 and not re.search(r'["&|<>%]', args[1]) else args[1:]
+        if inner and not {"&&", "&", "|", "||"} & {*inner} and not (" " in inner[0] and len(inner) == 1):
+            return read_launch_line(inner[0], inner[1:], folder)
+    if program == "npx":
+        translated = _read_npx(args, folder)
+    elif program == "uvx":
+        translated = _read_uvx(args)
+    elif [program, *args[:2]] == ["uv", "tool", "run"]:
+        translated = _read_uvx(args[2:])
+    elif {program, " ".join([program, *args[:1]])} & _OTHER_LAUNCHERS:
+        translated = None
+    else:
+        return Launch(None, command, args)
+    return translated or Launch(Package(Kind.LAUNCHER, " ".join([command, *args])), command, args)
+
+
+def _options(args: Sequence[str], ignored: set[str], valued: set[str]) -> tuple[list[tuple[str, str]], list[str]]:
+    """The launcher's own options, and the rest of the line. An unknown option leaves no rest."""
+    options, rest = [], list(args)
+    while rest and rest[0].startswith("-"):
+        name, equals, value = rest.pop(0).partition("=")
+        if name == "--":
+            break
+        if name in valued and (equals or rest):
+            options.append((name, value if equals else rest.pop(0)))
+        elif name not in ignored or equals:
+            return options, []
+    return options, rest
+
+
+def _read_npx(args: Sequence[str], folder: Path) -> Launch | None:
+    options, rest = _options(args, {"-y", "--yes", "-q", "--quiet", "--silent"}, {"-p", "--package"})
+    specs = [value for _, value in options] or rest[:1]
+    if not rest or not all(_NPM_NAME.fullmatch(spec) for spec in specs):
+        return None
+    if (folder / "node_modules" / specs[0]).exists():  # npx prefers the project's own copy.
+        return None
+    package = Package(Kind.NPM, specs[0].removesuffix("@latest"), companions=tuple(specs[1:]))
+    return Launch(package, rest[0] if options else None, rest[1:])
+
+
+def _read_uvx(args: Sequence[str]) -> Launch | None:
+    ignored = {"-q", "--quiet", "--isolated", "--no-progress"}
+    options, rest = _options(args, ignored, {"--from", "--with", "-w", "--python", "-p"})
+    if not rest:
+        return None
+    values = dict(options)
+    spec = re.sub(r"@(?=\d[\w.]*$)", "==", values.get("--from", rest[0]).removesuffix("@latest"))
+    companions = tuple(value for name, value in options if name in ("--with", "-w"))
+    package = Package(Kind.PYPI, spec, companions=companions, python=values.get("--python") or values.get("-p"))
+    is_local = any(text.startswith((".", "/", "-")) for text in (spec, *companions))
+    if is_local or rest[0] == "python" or not (package.name or spec.startswith("git+")):
+        return None
+    return Launch(package, rest[0] if "--from" in values else None, rest[1:])

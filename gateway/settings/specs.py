@@ -1,0 +1,198 @@
+"""A config entry, its manifest and the global settings, resolved into all that the gateway needs of a server."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from gateway.errors import ConfigError, nearest
+from gateway.files import digest
+from gateway.settings.manifests import Manifest, manifests
+from gateway.settings.models import Rate, ServerEntry, Settings
+from gateway.settings.packages import Kind, Launch, Package, parse_package, program_name, read_launch_line
+from gateway.settings.secrets import Secrets
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class ServerSpec:
+    name: str
+    settings: Settings = field(repr=False)
+    folder: Path
+    entry: ServerEntry = field(default_factory=ServerEntry, repr=False)
+    manifest: Manifest | None = field(default=None, repr=False)
+    launch: Launch = field(default=Launch(None, None, ()), repr=False)
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    config: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    secrets: Secrets = field(default_factory=Secrets)
+    problem: str | None = None
+    """Why the server cannot run. Its tools are still listed where they are known."""
+
+    @property
+    def enabled(self) -> bool:
+        return self.entry.enabled and not self.entry.disabled
+
+    @property
+    def package(self) -> Package | None:
+        return self.launch.package
+
+    @property
+    def is_bundled(self) -> bool:
+        return self.package is not None and self.package.kind is Kind.BUNDLED
+
+    @property
+    def prefix(self) -> str:
+        return _first(self.entry.prefix, self.name)
+
+    @property
+    def description(self) -> str:
+        return self.entry.description or (self.manifest.description if self.manifest else "")
+
+    @property
+    def auto_download(self) -> bool:
+        return _first(self.entry.auto_download, self.settings.auto_download)
+
+    @property
+    def start_timeout(self) -> float:
+        return _first(self.entry.start_timeout, self.settings.start_timeout)
+
+    @property
+    def idle_timeout(self) -> float:
+        return _first(self.entry.idle_timeout, self.settings.idle_timeout)
+
+    @property
+    def cache_ttl(self) -> float:
+        return _first(self.entry.cache_ttl, self.settings.cache_ttl)
+
+    @cached_property
+    def max_result_chars(self) -> int:
+        is_set = "max_result_chars" in self.settings.model_fields_set
+        shipped = self.manifest.base.max_result_chars if self.manifest and not is_set else None
+        return _first(self.entry.max_result_chars, _first(shipped, self.settings.max_result_chars))
+
+    @cached_property
+    def rate(self) -> Rate | None:
+        return Rate.parse(self.entry.rate_limit) if self.entry.rate_limit else None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes when the server must be restarted, and stays when only limits or names change."""
+        entry = self.entry
+        remote = entry.url, entry.headers, entry.type
+        local = self.package and self.package.key, self.launch[1:], self.env, self.config, self.folder
+        return digest(remote if entry.url else local, entry.protocol, self.problem)
+
+    def tool_timeout(self, needed: float | None = None) -> float:
+        """`needed` is what the manifest asks for one tool."""
+        return _first(self.entry.tool_timeout, max(needed or 0, self.settings.tool_timeout))
+
+    def offers(self, tool: str) -> bool:
+        def matches(globs: list[str]) -> bool:
+            return any(fnmatchcase(name, glob) for glob in globs for name in (tool, f"{self.name}.{tool}"))
+
+        included = self.entry.include_tools
+        return (included is None or matches(included)) and not matches(self.entry.exclude_tools)
+
+
+def _first(preferred: T | None, fallback: T) -> T:
+    return fallback if preferred is None else preferred
+
+
+def resolve(spec: ServerSpec, variables: Mapping[str, str]) -> ServerSpec:
+    """Fill in how the server is installed and started. Raises ConfigError where the entry does not say."""
+    entry = spec.entry
+    if entry.url:
+        _check_remote(entry)
+        return spec
+    folder = spec.folder / (entry.cwd or "")
+    launch, manifest = _launch_of(entry, folder)
+    if package := launch.package:
+        if entry.extras and package.kind not in (Kind.PYPI, Kind.BUNDLED):
+            raise ConfigError("'extras' applies to Python packages only")
+        if any(requirement.startswith("-") for requirement in entry.with_):
+            raise ConfigError("'with' takes requirements, not options")
+        shipped = manifest.requirements if manifest else []
+        extras = tuple(sorted({*package.extras, *entry.extras}))
+        companions = (*package.companions, *entry.with_) or tuple(shipped)
+        launch = launch._replace(package=replace(package, extras=extras, companions=companions))
+    passed_on = [*manifest.base.env, *manifest.env] if manifest else []
+    inherited = {name: variables[name] for name in passed_on if name in variables}
+    secrets = Secrets(tuple(dict.fromkeys([*spec.secrets.values, *Secrets.find(inherited, {}).values])))
+    config = _child_config(manifest, entry.config) if manifest else entry.config
+    env = {**inherited, **entry.env}
+    return replace(spec, folder=folder, manifest=manifest, launch=launch, env=env, config=config, secrets=secrets)
+
+
+def _check_remote(entry: ServerEntry) -> None:
+    if entry.command or entry.use or entry.package:
+        raise ConfigError("it has both a 'url' and a program to run; keep one")
+    try:
+        address = urlsplit(entry.url or "")
+        is_valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
+    except ValueError:
+        is_valid = False
+    if not is_valid:
+        raise ConfigError("'url' must be an http:// or https:// address")
+
+
+def _launch_of(entry: ServerEntry, folder: Path) -> tuple[Launch, Manifest | None]:
+    known = manifests()
+    if entry.use:
+        if entry.use not in known:
+            near = nearest(entry.use, known)
+            advice = f"did you mean {near[0]!r}?" if near else "`gateway servers available` lists them"
+            raise ConfigError(f"'use' names no server that the gateway knows; {advice}")
+        return _launch_from(known[entry.use], entry.args, folder), known[entry.use]
+    if not entry.command and not entry.package:
+        raise ConfigError("it needs one of 'command', 'package', 'use' and 'url'")
+    launch = read_launch_line(entry.command, entry.args, folder) if entry.command else Launch(None, None, entry.args)
+    if entry.package:
+        # With both, the package decides what is installed, and a launcher's line gives only the arguments.
+        launch = launch._replace(package=parse_package(entry.package, folder))
+    elif line := _canonical_line(launch):
+        for manifest in known.values():
+            if line in manifest.launch_lines:
+                return _launch_from(manifest, [], folder), manifest
+    source = launch.package and f"{launch.package.kind}:{launch.package.name}"
+    return launch, next((manifest for manifest in known.values() if source and manifest.package == source), None)
+
+
+def _canonical_line(launch: Launch) -> str | None:
+    if launch.package:
+        return f"npx {launch.package.name}" if launch.package.kind is Kind.NPM else None
+    program = launch.program or ""
+    is_python = re.fullmatch(r"py|python[\d.]*", program_name(program)) and not re.search(r"[/\\]", program)
+    return " ".join(["python", *launch.args]) if is_python else None
+
+
+def _launch_from(manifest: Manifest, args: list[str], folder: Path) -> Launch:
+    base = manifest.base
+    if base.bundled:
+        package = Package(Kind.BUNDLED, base.name, extras=tuple(manifest.extras))
+        return Launch(package, "python", ["-P", "-m", f"gateway_{base.name}", *args])
+    return Launch(parse_package(base.package or "", folder), None, args or base.args)
+
+
+def _child_config(manifest: Manifest, given: Mapping[str, Any]) -> dict[str, Any]:
+    config = copy.deepcopy(manifest.config)
+    for key, value in given.items():
+        *parents, last = manifest.rename_config[key].split(".") if key in manifest.rename_config else [key]
+        section = config
+        for parent in parents:
+            section = section.setdefault(parent, {})
+        section[last] = _merged(section.get(last), value)
+    return config
+
+
+def _merged(default: Any, given: Any) -> Any:
+    if not (isinstance(default, dict) and isinstance(given, dict)):
+        return given
+    return {**default, **{key: _merged(default.get(key), value) for key, value in given.items()}}

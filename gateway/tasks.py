@@ -1,0 +1,82 @@
+"""Owners for work that outlives the call that began it."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine, Hashable
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from gateway.errors import GatewayError
+
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
+
+
+class Background:
+    """A set of tasks that end, at the latest, when their owner closes it."""
+
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._finished)
+        return task
+
+    async def wait(self, timeout: float | None = None) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=timeout)
+
+    async def close(self) -> None:
+        while self._tasks:
+            for task in self._tasks:
+                task.cancel()
+            await self.wait()
+
+    def _finished(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        error = None if task.cancelled() else task.exception()
+        if error and not isinstance(error, GatewayError):
+            logger.error("A background task failed: %r", error, exc_info=error)
+
+
+@dataclass
+class _Flight(Generic[T]):
+    task: asyncio.Task[T]
+    private: asyncio.Future[None]
+    waiters: int = 0
+
+
+class SharedWork(Generic[T]):
+    """Runs identical work once for all who want it, until the last of them leaves."""
+
+    def __init__(self) -> None:
+        self._flights: dict[Hashable, _Flight[T]] = {}
+
+    async def join(self, key: Hashable, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        flight = self._flights.get(key)
+        if flight is None or flight.task.done():
+            flight = self._flights[key] = _Flight(asyncio.create_task(work()), asyncio.Future())
+            await self._wait(key, flight, flight.task)
+            return flight.task.result()
+        await self._wait(key, flight, flight.task, flight.private)
+        return await work() if flight.private.done() else flight.task.result()
+
+    def keep_private(self, key: Hashable) -> None:
+        """The outcome will suit only the one who began the work: all others do their own."""
+        if flight := self._flights.pop(key, None):
+            flight.private.set_result(None)
+
+    async def _wait(self, key: Hashable, flight: _Flight[T], *events: asyncio.Future[Any]) -> None:
+        flight.waiters += 1
+        try:
+            await asyncio.wait(events, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            flight.waiters -= 1
+            if not flight.waiters:
+                flight.task.cancel()
+                if self._flights.get(key) is flight:
+                    del self._flights[key]
