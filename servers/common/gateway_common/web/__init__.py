@@ -1,0 +1,1 @@
+"""Reaching the web: the URL guard, polite fetching and decoding."""

@@ -1,0 +1,28 @@
+"""The server's settings, and what it holds while it runs."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from gateway_common.web.fetch import Fetcher
+from gateway_common.web.settings import WebSettings
+
+
+class Settings(WebSettings):
+    default_parser: Literal["lexbor", "lxml", "html.parser", "html5lib"] = "lexbor"
+    max_html_chars: int = Field(default=20_000_000, gt=0)
+
+
+@dataclass(frozen=True)
+class State:
+    settings: Settings
+    fetcher: Fetcher
+
+
+@asynccontextmanager
+async def lifespan(settings: Settings) -> AsyncIterator[State]:
+    async with Fetcher(settings) as fetcher:
+        yield State(settings, fetcher)
