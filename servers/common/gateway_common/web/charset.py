@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-import webencodings
+import webencodings  # type: ignore[import-untyped]
 
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 # Browsers read these labels as the wider Windows or national encodings.
@@ -16,6 +16,7 @@ _MARKUP_CHARSET = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _HEAD_BYTES = 64 * 1024
+_GUESSED_BYTES = 2_000_000
 _REPLACEMENT = "\ufffd"
 
 
@@ -63,17 +64,18 @@ def _decode_if_fitting(body: bytes, codec: str) -> str | None:
 
 
 def _guess(body: bytes) -> str:
-    if body.isascii():
-        return "ascii"
+    runs = re.findall(rb"[\x80-\xff]+", body[:_GUESSED_BYTES])
+    if len(runs) < 20 and all(len(run) < 3 for run in runs):
+        return "cp1252"  # A few lone bytes are too little to go on, and this is the browsers' default.
     from charset_normalizer import from_bytes  # Slow to load, and seldom needed.
 
     # Markup would drown the evidence, so the detector sees only the runs of text that hold some.
-    sample = b" ".join(run for run in re.split(rb"[<>\n]", body[:2_000_000]) if not run.isascii())[:_HEAD_BYTES]
+    sample = b" ".join(run for run in re.split(rb"[<>\n]", body[:_GUESSED_BYTES]) if not run.isascii())[:_HEAD_BYTES]
     candidates = ["cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "koi8_r", "euc_jp"]
     matches = from_bytes(sample, cp_isolation=[*candidates, *_SUPERSETS.values()])
     best = matches.best()
     if best is None:
         return "cp1252"
-    # The Latin encodings are hard to tell apart in a short text; a tie goes to the browsers' default.
+    # The Latin encodings are hard to tell apart; a near tie goes to the commonest.
     tied = (match for match in matches if match.chaos <= best.chaos and match.coherence >= best.coherence - 0.1)
     return "cp1252" if any("cp1252" in match.could_be_from_charset for match in tied) else best.encoding

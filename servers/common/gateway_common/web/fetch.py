@@ -137,7 +137,7 @@ class Fetcher:
             headers.update(options.get("headers") or {})
             return httpx.Request(
                 method,
-                url.copy_merge_params(options["params"]) if options.get("params") else url,
+                url.copy_merge_params(params) if (params := options.get("params")) else url,
                 headers=headers,
                 content=options.get("content"),
                 data=options.get("data"),

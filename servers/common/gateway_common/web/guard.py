@@ -38,7 +38,8 @@ def parse_url(url: str | httpx.URL) -> httpx.URL:
     """Parse an absolute http(s) URL, or raise `invalid_url`."""
     with suppress(httpx.InvalidURL, ValueError):
         parsed = httpx.URL(url.strip() if isinstance(url, str) else url)
-        if parsed.scheme in ("http", "https") and parsed.host and 0 <= (parsed.port or 0) <= 65535:
+        has_host = parsed.host and "%" not in parsed.host  # httpx escapes what cannot be in a name.
+        if parsed.scheme in ("http", "https") and has_host and 0 <= (parsed.port or 0) <= 65535:
             return parsed
     raise ToolError("invalid_url", "The URL must be http or https and name a host, as in https://example.com/page.")
 

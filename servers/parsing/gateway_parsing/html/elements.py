@@ -5,9 +5,12 @@ from typing import cast
 from selectolax.lexbor import LexborNode
 from typing_extensions import TypedDict
 
+from gateway_common.errors import ToolError
 from gateway_parsing.html.css import select
 from gateway_parsing.html.page import Page
 from gateway_parsing.html.text import block_text, inline_text, without_controls
+
+MAX_TEXT_CHARS = 50_000_000  # Nested matches each repeat the text inside them, so a result can far outgrow its page.
 
 _RESERVED_KEYS = {"tag", "text", "error"}
 
@@ -20,7 +23,15 @@ class Element(TypedDict, extra_items=str):  # type: ignore[call-arg]
 
 
 def find_elements(page: Page, selector: str, limit: int | None) -> list[Element]:
-    return [describe(node) for node in select(page.parse(), selector)[:limit]]
+    elements = []
+    size = 0
+    for node in select(page.parse(), selector)[:limit]:
+        elements.append(describe(node))
+        size += len(elements[-1]["text"])
+        if size > MAX_TEXT_CHARS:
+            advice = "Use a narrower selector, or a limit."
+            raise ToolError("too_large", f"The matches hold over {MAX_TEXT_CHARS:,} characters of text. {advice}")
+    return elements
 
 
 def describe(node: LexborNode) -> Element:
@@ -28,12 +39,13 @@ def describe(node: LexborNode) -> Element:
         f"@{name}" if name in _RESERVED_KEYS else name: without_controls(value or "")
         for name, value in node.attributes.items()
     }
-    tag = node.tag or ""
-    # Code and data would change their meaning if their spacing were tidied.
-    text = without_controls(node.text()).strip() if tag in ("script", "style", "textarea") else None
-    if text is None:
-        text = block_text(node) if tag == "pre" else inline_text(node)
-    return cast(Element, {"tag": tag, "text": text, **attributes})
+    return cast(Element, {"tag": node.tag, "text": _text(node), **attributes})
+
+
+def _text(node: LexborNode) -> str:
+    if node.tag in ("script", "style", "textarea"):  # Tidying their spacing could change their meaning.
+        return without_controls(node.text()).strip()
+    return block_text(node) if node.tag == "pre" else inline_text(node)
 
 
 def find_text(page: Page, selector: str | None) -> str:
