@@ -48,6 +48,8 @@ async def test_a_bad_selector_is_quoted_back(parsing, selector):
         ("<table><tr><td>a<td>b</table>", "table > tbody > tr", ["a b"]),
         ("<!-- row -->\n<tr><td>a</td><td>b</td></tr>", "td", ["a", "b"]),
         (PRICES, "div:contains('20')", ["$20"]),
+        ("<table><tr><th>Price (net)<td>5<tr><th>Size<td>L", "tr:contains('Price (net)') td", ["5"]),
+        ("<p>a</p><p><b>b</b></p>", "p:not(:contains(b))", ["a"]),
         (PRICES, 'p:-soup-contains("or") + div', ["$20"]),
         ("<p title=':contains(x)'>a</p>", "[title=':contains(x)']", ["a"]),
         ("<p><a>a</a></p><p>b</p>", "p:not(:has(a))", ["b"]),
