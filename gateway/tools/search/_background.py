@@ -83,22 +83,23 @@ class Script:
 
     def send(self, message: object) -> None:
         assert self._process.stdin
-        with suppress(OSError):  # If the process has gone, `receive` says so.
+        with suppress(OSError, ValueError):  # If the process has gone, `receive` says so.
             self._process.stdin.write(json.dumps(message).encode() + b"\n")
             self._process.stdin.flush()
 
     def receive(self) -> dict[str, Any]:
         assert self._process.stdout
-        line = self._process.stdout.readline()
-        message: dict[str, Any] = json.loads(line) if line.endswith(b"\n") else {"error": "its process was ended"}
-        return message
+        try:
+            return dict(json.loads(self._process.stdout.readline()))
+        except ValueError:
+            return {"error": "its process ended early"}
 
     def kill(self) -> None:
-        """Safe from any thread: a `receive` that is waiting returns an error."""
+        """A `receive` that is waiting on another thread returns an error."""
         self._process.kill()
 
     def close(self) -> None:
-        """For the thread that uses the script, once it is done with it."""
+        """Also waits for the process, so not for the event loop."""
         atexit.unregister(self.kill)
         self.kill()
         with suppress(OSError), self._process:

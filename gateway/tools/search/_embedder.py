@@ -18,14 +18,14 @@ TEXTS_PER_WRITE = 32
 
 
 class Embedder:
-    """`load` and `embed_tools` are for one thread at a time; `embed_query` and `stop` are for any."""
+    """`load` and `embed_tools` are for one thread at a time; the rest is for any."""
 
     def __init__(self, folder: Path, backend: str, model: str | None, report: Report) -> None:
         self._backend = backend
         self._name = model or DEFAULT_MODELS[backend]
         self._files = locate(folder / "models", backend, self._name)
         self._store = Store(folder / "vectors-v1.sqlite3", STORED_VECTORS)
-        self._report = report
+        self._on_progress = report
         self._model: Model | None = None
         self._identity: str | None = None
         self._stopped = False
@@ -38,29 +38,28 @@ class Embedder:
                 "The sentence-transformers library is not installed. Install the gateway with its "
                 '"sentence-transformers" extra, or set mcpSettings.search.backend to "onnx".'
             )
-        try:
-            self._open()
-        except ModelUnavailable:
-            self._check_running()
-            if not may_download or not isinstance(self._files, HubCopy) or self._files.intact():
-                raise
+        self._check_running()
+        identity = self._files.identity()
+        if not identity and may_download and isinstance(self._files, HubCopy):
             self._files.download(self._report)
-            self._open()
+            identity = self._files.identity()
+        if not identity:
+            raise ModelUnavailable(f"The model {self._name} has not been downloaded.")
+        self._open()
+        self._identity = digest(self._backend, identity).hex()
 
     def embed_tools(self, texts: Sequence[str]) -> Floats:
-        assert self._model
-        assert self._identity
+        assert self._identity, "load comes first"
         keys = [digest(self._identity, text) for text in texts]
         vectors = self._store.read(keys)
         missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in vectors}
         waiting = sorted(missing, key=lambda key: len(missing[key]))  # Batches of like length need less padding.
         for start in range(0, len(waiting), TEXTS_PER_WRITE):
-            self._check_running()
             self._report("Indexing tools for search", start / len(waiting))
             batch = waiting[start : start + TEXTS_PER_WRITE]
             vectors |= self._store.read(batch)  # Another gateway may be ahead of this one.
             if batch := [key for key in batch if key not in vectors]:
-                rows = self._model.embed([missing[key] for key in batch])
+                rows = self.model.embed_tools([missing[key] for key in batch])
                 made = {key: row.tobytes() for key, row in zip(batch, rows, strict=True)}
                 self._store.write(made)
                 vectors |= made
@@ -68,9 +67,10 @@ class Embedder:
             self._report("Indexing tools for search", 1.0)
         return np.frombuffer(b"".join(vectors[key] for key in keys), dtype=np.float32).reshape(len(keys), -1)
 
-    def embed_query(self, texts: Sequence[str]) -> Floats:
-        assert self._model
-        return self._model.embed(texts, query=True)
+    @property
+    def model(self) -> Model:
+        assert self._model, "load comes first"
+        return self._model
 
     def stop(self) -> None:
         self._stopped = True
@@ -81,9 +81,6 @@ class Embedder:
 
     def _open(self) -> None:
         self._check_running()
-        identity = self._files.identity()
-        if identity is None:
-            raise ModelUnavailable(f"The model {self._name} has not been downloaded.")
         self._model = (OnnxModel if self._backend == "onnx" else TransformerModel)(self._files.path)
         try:
             self._model.load()
@@ -91,7 +88,10 @@ class Embedder:
             raise ModelUnavailable(
                 f"The model {self._name} could not be loaded: {first_line(error)}. Check mcpSettings.search.model."
             ) from error
-        self._identity = digest(self._backend, identity).hex()
+
+    def _report(self, message: str, fraction: float | None) -> None:
+        self._check_running()
+        self._on_progress(message, fraction)
 
     def _check_running(self) -> None:
         if self._stopped:

@@ -29,6 +29,7 @@ OnProgress = Callable[[str, float | None], object]
 RETRY_AFTER_SECONDS = 60
 LOADING = ("Loading the search model", None)
 NOTHING_FITS = "No tool fits this query. Try other words, or fewer filters."
+NOTHING_FITS_WELL = "No tool fits this query well; these are the nearest."
 
 
 @dataclass
@@ -155,7 +156,10 @@ class Engine:
                 embedder.load(may_download=may_download)
                 work.catalog.result().embed(embedder)
             except Exception as error:
-                self._give_up(error, RETRY_AFTER_SECONDS if may_download else 0)
+                logger.debug("Search by meaning is unavailable", exc_info=error)
+                self._drop(self._embedder)
+                if may_download:
+                    self._failure = _Failure(_reason(error), time.monotonic() + RETRY_AFTER_SECONDS)
                 raise
             finally:
                 self._progress = LOADING
@@ -172,20 +176,21 @@ class Engine:
     ) -> Ranking:
         catalog = work.catalog.result()
         try:
-            found = catalog.rank(query, limit, keep, embedder)
+            hits = catalog.rank(query, limit, keep, embedder.model if embedder else None)
         except ModelUnavailable as error:
-            with self._embedding:
-                self._give_up(error, 0)
+            self._drop(embedder)
+            work.embedded = None
             return self._rank(work, query, limit, keep, None, str(error))
-        notes = [f"Searched by keywords only. {reason}" if reason else "", "" if found else NOTHING_FITS]
-        return Ranking(found, self._backend if embedder else "keyword", " ".join(notes).strip() or None)
+        fit = "" if hits.convincing else NOTHING_FITS_WELL if hits.tools else NOTHING_FITS
+        note = f"Searched by keywords only. {reason} {fit}" if reason else fit
+        return Ranking(hits.tools, self._backend if embedder else "keyword", note.strip() or None)
 
-    def _give_up(self, error: Exception, seconds: float) -> None:
-        logger.debug("Search by meaning is unavailable", exc_info=error)
-        if self._embedder:
-            self._embedder.stop()
-        self._embedder = None
-        self._failure = _Failure(_reason(error), time.monotonic() + seconds)
+    def _drop(self, embedder: Embedder | None) -> None:
+        """The next attempt starts afresh."""
+        if embedder:
+            embedder.stop()
+        if self._embedder is embedder:
+            self._embedder = None
 
     def _report(self, message: str, fraction: float | None) -> None:
         self._progress = (message, fraction)

@@ -2,7 +2,7 @@ class ModelUnavailable(Exception):
     """Search by meaning cannot run. The message gives the cause and the next step, and ends up in a note."""
 
 
-def first_line(error: BaseException) -> str:
+def first_line(error: BaseException | str) -> str:
     """Libraries explain at length, and a note goes into a model's context."""
     lines = str(error).strip().splitlines() or [type(error).__name__]
     return lines[0][:200].rstrip(".")

@@ -1,15 +1,17 @@
 """BM25, with each term's weight in each text worked out beforehand."""
 
 import io
+import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._models import Floats
-from ._text import terms
+from ._text import stem, words
 
 K1 = 1.2
 B = 0.75
@@ -17,10 +19,14 @@ B = 0.75
 
 @dataclass(frozen=True)
 class KeywordIndex:
-    """Term number `n` occurs in the texts `rows[starts[n]:starts[n + 1]]`, with the `weights` at the same places."""
+    """Term number `n` occurs in the texts `rows[starts[n]:starts[n + 1]]`, with the `weights` at the same places.
+
+    `spellings` holds the words as they were before stemming, the commonest first.
+    """
 
     size: int
     vocabulary: dict[str, int]
+    spellings: list[str]
     starts: NDArray[np.int64]
     rows: NDArray[np.int32]
     weights: Floats
@@ -28,10 +34,12 @@ class KeywordIndex:
     @classmethod
     def build(cls, texts: Sequence[str]) -> "KeywordIndex":
         vocabulary: dict[str, int] = {}
+        split = [words(text) for text in texts]
+        spellings = [word for word, _ in Counter(chain.from_iterable(split)).most_common()]
         entries = [
             (vocabulary.setdefault(term, len(vocabulary)), row, count)
-            for row, text in enumerate(texts)
-            for term, count in Counter(terms(text)).items()
+            for row, text in enumerate(split)
+            for term, count in Counter(map(stem, text)).items()
         ]
         table = np.array(entries, dtype=np.int32).reshape(-1, 3)
         numbers, rows, counts = table[np.argsort(table[:, 0], kind="stable")].T
@@ -40,26 +48,33 @@ class KeywordIndex:
         rarity = np.log(1 + (len(texts) - spread + 0.5) / (spread + 0.5))
         damping = K1 * (1 - B + B * lengths / (lengths.mean() or 1))
         weights = rarity[numbers] * counts * (K1 + 1) / (counts + damping[rows])
-        return cls(len(texts), vocabulary, np.append(0, spread.cumsum()), rows.copy(), weights.astype(np.float32))
+        starts = np.append(0, spread.cumsum())
+        return cls(len(texts), vocabulary, spellings, starts, rows.copy(), weights.astype(np.float32))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "KeywordIndex":
         stream = io.BytesIO(data)
-        size, words, starts, rows, weights = (np.load(stream) for _ in range(5))
-        vocabulary = {term: number for number, term in enumerate(words.tobytes().decode().split())}
-        return cls(int(size), vocabulary, starts, rows, weights)
+        size, terms, spellings = json.loads(stream.readline())
+        vocabulary = {term: number for number, term in enumerate(terms)}
+        return cls(size, vocabulary, spellings, np.load(stream), np.load(stream), np.load(stream))
 
     def to_bytes(self) -> bytes:
         stream = io.BytesIO()
-        words = np.frombuffer(" ".join(self.vocabulary).encode(), dtype=np.uint8)
-        for array in (np.array(self.size), words, self.starts, self.rows, self.weights):
+        stream.write(json.dumps([self.size, list(self.vocabulary), self.spellings]).encode() + b"\n")
+        for array in (self.starts, self.rows, self.weights):
             np.save(stream, array)
         return stream.getvalue()
 
-    def scores(self, query: str) -> Floats:
-        scores = np.zeros(self.size, dtype=np.float32)
-        for term in dict.fromkeys(terms(query)):
+    def knows(self, word: str) -> bool:
+        return stem(word) in self.vocabulary
+
+    def match(self, query: str) -> tuple[Floats, Floats]:
+        """For each text, its score and the share of the query's terms that it holds."""
+        scores, shares = np.zeros((2, self.size), dtype=np.float32)
+        terms = dict.fromkeys(map(stem, words(query)))
+        for term in terms:
             if (number := self.vocabulary.get(term)) is not None:
                 span = slice(self.starts[number], self.starts[number + 1])
                 scores[self.rows[span]] += self.weights[span]
-        return scores
+                shares[self.rows[span]] += 1
+        return scores, shares / max(len(terms), 1)

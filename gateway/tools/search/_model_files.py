@@ -1,6 +1,5 @@
 """Where a model's files are: in a folder of the user's, or in a checked copy from the hub."""
 
-import hashlib
 import json
 import re
 import shutil
@@ -14,6 +13,7 @@ from ._errors import ModelUnavailable, first_line
 Report = Callable[[str, float | None], None]
 
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+ONNX_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 MANIFEST = "manifest-v1.json"
 OTHER_WAYS = "Check the network and mcpSettings.search.model, which may also name a folder."
 
@@ -41,17 +41,13 @@ class HubCopy:
         self.path = models / f"{backend}--{name.replace('/', '--')}"
 
     def identity(self) -> str | None:
-        """Something that changes with the weights, or None if they are not here."""
-        manifest = self._manifest()
-        return hashlib.sha256(repr(manifest).encode()).hexdigest() if manifest else None
-
-    def intact(self) -> bool:
-        """Reads every byte, so it is asked only after loading has failed."""
-        manifest = self._manifest()
+        """Something that changes with the weights, or None if they are missing or damaged."""
         try:
-            return bool(manifest) and all(_checksum(self.path / name) == value for name, value in manifest.items())
-        except OSError:
-            return False
+            manifest = dict(json.loads((self.path / MANIFEST).read_bytes()))
+            intact = manifest and all(_checksum(self.path / name) == value for name, value in manifest.items())
+        except (OSError, ValueError, TypeError):
+            return None
+        return repr(manifest) if intact else None
 
     def download(self, report: Report) -> None:
         from filelock import FileLock
@@ -59,7 +55,7 @@ class HubCopy:
         report(f"Downloading the search model {self._name}", None)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{self.path}.lock"):
-            if self.intact():  # Another gateway got there first.
+            if self.identity():  # Another gateway got there first.
                 return
             if (self.path / MANIFEST).exists():
                 shutil.rmtree(self.path)
@@ -71,7 +67,8 @@ class HubCopy:
             script.kill()
 
     def _fetch(self, report: Report) -> list[str]:
-        script = self._script = Script("download", self._backend, self._name, str(self.path))
+        weights = ONNX_WEIGHTS if self._backend == "onnx" else ()
+        script = self._script = Script("download", self._name, str(self.path), *weights)
         try:
             while "received" in (message := script.receive()):
                 received, total = message["received"], message["total"]
@@ -79,16 +76,10 @@ class HubCopy:
         finally:
             script.close()
         if "error" in message:
-            cause = first_line(Exception(message["error"]))
+            cause = first_line(message["error"])
             raise ModelUnavailable(f"The model {self._name} could not be downloaded: {cause}. {OTHER_WAYS}")
         files: list[str] = message["files"]
         return files
-
-    def _manifest(self) -> dict[str, int]:
-        try:
-            return dict(json.loads((self.path / MANIFEST).read_bytes()))
-        except (OSError, ValueError, TypeError):
-            return {}
 
 
 def locate(models: Path, backend: str, model: str) -> OwnFolder | HubCopy:

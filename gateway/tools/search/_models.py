@@ -12,20 +12,26 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ._background import Script, native_call
+from ._background import Script, native_call, start
 from ._errors import ModelUnavailable, first_line
+from ._model_files import ONNX_WEIGHTS
 
 Floats = NDArray[np.floating[Any]]
 
 MAX_TOKENS = 256
-ONNX_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 
 
 class Model(Protocol):
     def load(self) -> None: ...
 
-    def embed(self, texts: Sequence[str], *, query: bool = False) -> Floats:
+    def embed_tools(self, texts: Sequence[str]) -> Floats:
         """A unit vector for each text."""
+
+    def embed_query(self, text: str, steps: Sequence[slice]) -> Floats:
+        """A unit vector for the whole text, followed by those of its steps where the model can give them."""
+
+    def knows(self, word: str) -> bool:
+        """Whether the word is in the model's vocabulary, and so is no typo."""
 
     def stop(self) -> None:
         """Safe from any thread, also during `load`."""
@@ -53,23 +59,47 @@ class OnnxModel:
         pooling = self._folder / "1_Pooling/config.json"
         self._first_token_only = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
 
-    def embed(self, texts: Sequence[str], *, query: bool = False) -> Floats:
+    def embed_tools(self, texts: Sequence[str]) -> Floats:
         # One at a time: an int8 model scales its numbers by the batch, so a vector would depend on its neighbours.
-        vectors = np.stack([self._embed_one(text) for text in texts])
-        unit: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-        return unit
+        return unit(np.stack([self._pooled(self._token_vectors(text)) for text in texts]))
+
+    def embed_query(self, text: str, steps: Sequence[slice]) -> Floats:
+        tokens = self._token_vectors(text)
+        vectors = [self._pooled(tokens)]
+        if not self._first_token_only:
+            # A step is the mean of its own tokens, so all of them together cost one pass through the model.
+            for step in steps:
+                own = tokens[1:-1][self._count(text[: step.start]) : self._count(text[: step.stop])]
+                if len(own):
+                    vectors.append(own.mean(axis=0))
+        return unit(np.stack(vectors))
+
+    def knows(self, word: str) -> bool:
+        return self._count(word) == 1
 
     def stop(self) -> None:
         """Nothing runs between two texts."""
 
-    def _embed_one(self, text: str) -> Floats:
+    def _count(self, text: str) -> int:
+        with native_call():
+            return len(self._tokenizer.encode(text, add_special_tokens=False))
+
+    def _token_vectors(self, text: str) -> Floats:
         with native_call():
             ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
             known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             output = self._session.run(None, {name: known[name] for name in self._inputs})[0][0]
-        tokens = np.atleast_2d(output).astype(np.float32, copy=False)
+        tokens: Floats = np.atleast_2d(output).astype(np.float32, copy=False)
+        return tokens
+
+    def _pooled(self, tokens: Floats) -> Floats:
         vector: Floats = tokens[0] if self._first_token_only else tokens.mean(axis=0)
         return vector
+
+
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    return scaled
 
 
 def _tokenizer(path: Path) -> Any:
@@ -94,16 +124,28 @@ class TransformerModel:
 
     def load(self) -> None:
         if error := self._script.receive().get("error"):
-            self._script.close()
             raise RuntimeError(error)
 
-    def embed(self, texts: Sequence[str], *, query: bool = False) -> Floats:
-        with self._turn:
-            self._script.send({"texts": list(texts), "query": query})
-            reply = self._script.receive()
-        if "error" in reply:
-            raise ModelUnavailable(f"The model failed: {first_line(Exception(reply['error']))}.")
-        return np.frombuffer(base64.b64decode(reply["vectors"]), dtype=np.float32).reshape(len(texts), -1)
+    def embed_tools(self, texts: Sequence[str]) -> Floats:
+        return self._embed("tools", texts)
+
+    def embed_query(self, text: str, steps: Sequence[slice]) -> Floats:
+        return self._embed("queries", [text, *(text[step].strip() for step in steps)])
+
+    def knows(self, word: str) -> bool:
+        return bool(self._ask("word", word))
 
     def stop(self) -> None:
         self._script.kill()
+        start(self._script.close)
+
+    def _embed(self, kind: str, texts: Sequence[str]) -> Floats:
+        return np.frombuffer(base64.b64decode(self._ask(kind, list(texts))), dtype=np.float32).reshape(len(texts), -1)
+
+    def _ask(self, kind: str, subject: object) -> Any:
+        with self._turn:
+            self._script.send([kind, subject])
+            reply = self._script.receive()
+        if "error" in reply:
+            raise ModelUnavailable(f"The search model failed: {first_line(reply['error'])}.")
+        return reply["answer"]

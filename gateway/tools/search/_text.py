@@ -1,15 +1,38 @@
-"""From tools and queries to the texts and terms that are compared."""
+"""From tools to the texts that are compared, and from any text to its terms."""
 
-import re
+import unicodedata
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import islice, pairwise
+
+import regex
+from snowballstemmer.english_stemmer import EnglishStemmer  # type: ignore[import-untyped]
 
 from ._documents import Document
 
 MAX_DESCRIPTION_CHARS = 4000
-CAMEL_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-WORD = re.compile(r"[^\W_]+")
+# Server descriptions and examples give context. At full length they would drown what the tool says of itself.
+MAX_CONTEXT_CHARS = 300
+MAX_EXAMPLE_VALUES = 50
+MAX_STEMMED_CHARS = 40
+
+CAMEL_BOUNDARY = regex.compile(r"(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})")
+WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
+ACCENTS = regex.compile(r"[\u0300-\u036f]")
+# Korean has spaces, but joins its particles to the word.
+UNSPACED = regex.compile(r"([\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+)")
+HAN = regex.compile(r"\p{Han}")
+
+# English pronouns, articles, auxiliaries, prepositions and conjunctions, and what an apostrophe leaves behind.
 STOP_WORDS = frozenset(
-    "a an and are as at be by can for from how i in is it me my of on or please that the this to what with you".split()  # noqa: SIM905
+    WORD.findall(
+        """a about above after again all also am an and any are as at be because been before being below between both
+        but by can could did do does doing during each few for from further had has have having he her here hers him
+        his how i if in into is it its just may me might more most must my no nor not of on once only or other our
+        ours own please same shall she should so some such than that the their them then there these they this those
+        through to too until us very was we were what when where which while who whom why will with would you your
+        d ll m re s t ve"""
+    )
 )
 
 
@@ -27,17 +50,48 @@ def meaning_text(tool: Document) -> str:
     return readable(f"{spaced(tool.server)} {spaced(tool.tool)}: {tool.description[:MAX_DESCRIPTION_CHARS]}")
 
 
+def server_text(tool: Document) -> str:
+    return readable(tool.server_description.strip()[:MAX_CONTEXT_CHARS])
+
+
 def keyword_text(tool: Document) -> str:
     properties = tool.input_schema.get("properties")
-    return " ".join([meaning_text(tool), *(properties if isinstance(properties, dict) else ())])
+    parameters = " ".join(properties if isinstance(properties, Mapping) else ())[:MAX_DESCRIPTION_CHARS]
+    examples = " ".join(islice(_strings([example.get("input") for example in tool.examples]), MAX_EXAMPLE_VALUES))
+    own = [tool.server, tool.tool, tool.description[:MAX_DESCRIPTION_CHARS], parameters]
+    return " ".join([*own, tool.category, server_text(tool), examples[:MAX_CONTEXT_CHARS]])
 
 
-def terms(text: str) -> list[str]:
-    return [stem(word) for word in spaced(text).casefold().split() if word not in STOP_WORDS]
+def words(text: str) -> list[str]:
+    """The words that carry meaning, in lower case and without accents."""
+    if text.isascii():
+        found = spaced(text).lower().split()
+    else:
+        plain = unicodedata.normalize("NFC", ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+        runs = UNSPACED.sub(r" \1 ", spaced(plain).casefold()).split()
+        found = [word for run in runs for word in (_pieces(run) if UNSPACED.match(run) else [run])]
+    return [word for word in found if word not in STOP_WORDS]
 
 
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
-    from snowballstemmer.english_stemmer import EnglishStemmer  # type: ignore[import-untyped]
-
+    if len(word) > MAX_STEMMED_CHARS or not word.isascii():
+        return word
     return str(EnglishStemmer().stemWord(word))  # A stemmer holds state, so threads cannot share one.
+
+
+def _pieces(run: str) -> list[str]:
+    """Overlapping pairs stand in for words where no spaces mark them. A Han character can be a word alone."""
+    return [run] if len(run) == 1 else [*map("".join, pairwise(run)), *HAN.findall(run)]
+
+
+def _strings(value: object) -> Iterator[str]:
+    waiting = [value]
+    while waiting:
+        match waiting.pop():
+            case str(text):
+                yield text[:MAX_CONTEXT_CHARS]
+            case Mapping() as mapping:
+                waiting.extend(reversed(list(mapping.values())))
+            case list(items):
+                waiting.extend(reversed(items))

@@ -1,5 +1,6 @@
-"""Download a model from the Hugging Face hub: `download.py BACKEND NAME FOLDER`.
+"""Download a model from the Hugging Face hub: `download.py NAME FOLDER [ONNX_WEIGHTS ...]`.
 
+Takes the first of the ONNX weights that the model has or, given none, the files for torch.
 Prints `{"received", "total"}` as it goes, and then `{"files"}` or `{"error"}`.
 """
 
@@ -15,7 +16,6 @@ from tqdm import tqdm  # type: ignore[import-untyped]
 
 CONNECT_TIMEOUT_SECONDS = 20
 SMALL_FILE_BYTES = 20_000_000
-ONNX_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 SETTINGS_SUFFIXES = (".json", ".txt", ".model", ".codes")
 
 
@@ -23,8 +23,8 @@ def say(**message: object) -> None:
     print(json.dumps(message), flush=True)
 
 
-def onnx_files(files: list[str]) -> list[str]:
-    weights = next((name for name in ONNX_WEIGHTS if name in files), None)
+def onnx_files(files: list[str], choices: tuple[str, ...]) -> list[str]:
+    weights = next((name for name in choices if name in files), None)
     if weights is None or "tokenizer.json" not in files:
         raise LookupError("it has no ONNX weights with a tokenizer.json, so it needs the sentence-transformers backend")
     return [name for name in files if name in ("tokenizer.json", "1_Pooling/config.json", weights, f"{weights}_data")]
@@ -42,11 +42,11 @@ def torch_files(files: list[str]) -> list[str]:
     ]
 
 
-def download(backend: str, name: str, folder: str) -> list[str]:
+def download(name: str, folder: str, *onnx_weights: str) -> list[str]:
     # Asked first because it fails at once without a network, where a download retries for half a minute.
     model = HfApi().model_info(name, files_metadata=True, timeout=CONNECT_TIMEOUT_SECONDS)
     sizes = {file.rfilename: file.size or 0 for file in model.siblings or ()}
-    files = (onnx_files if backend == "onnx" else torch_files)(list(sizes))
+    files = onnx_files(list(sizes), onnx_weights) if onnx_weights else torch_files(list(sizes))
     total = sum(sizes[file] for file in files)
     finished = 0
 

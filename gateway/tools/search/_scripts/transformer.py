@@ -1,6 +1,6 @@
 """Serve a model with the sentence-transformers library: `transformer.py FOLDER`.
 
-Prints `{}` once it is loaded. Then each line `{"texts", "query"}` gets `{"vectors"}`: float32 rows in base64.
+Prints `{}` once it is loaded. Then each line `[kind, subject]` gets `{"answer"}` or `{"error"}`.
 """
 
 import base64
@@ -8,6 +8,17 @@ import json
 import os
 import sys
 from importlib import import_module
+from typing import Any
+
+
+def answer(model: Any, kind: str, subject: Any) -> bool | str:
+    """For a word, whether it is one token. For tools or queries, their vectors as float32 rows in base64."""
+    if kind == "word":
+        tokenize = getattr(getattr(model, "tokenizer", None), "tokenize", None)  # Not every kind of model has one.
+        return tokenize is not None and len(tokenize(subject)) == 1
+    encode = model.encode_query if kind == "queries" else model.encode_document
+    vectors = encode(subject, normalize_embeddings=True, show_progress_bar=False)
+    return base64.b64encode(vectors.astype("float32").tobytes()).decode()
 
 
 def serve(folder: str) -> None:
@@ -16,11 +27,8 @@ def serve(folder: str) -> None:
     try:
         model = import_module("sentence_transformers").SentenceTransformer(folder, local_files_only=True)
         print("{}", file=replies, flush=True)
-        for request in map(json.loads, sys.stdin):
-            encode = model.encode_query if request["query"] else model.encode_document
-            vectors = encode(request["texts"], normalize_embeddings=True, show_progress_bar=False)
-            encoded = base64.b64encode(vectors.astype("float32").tobytes()).decode()
-            print(json.dumps({"vectors": encoded}), file=replies, flush=True)
+        for kind, subject in map(json.loads, sys.stdin):
+            print(json.dumps({"answer": answer(model, kind, subject)}), file=replies, flush=True)
     except Exception as error:
         print(json.dumps({"error": str(error) or type(error).__name__}), file=replies, flush=True)
 

@@ -1,0 +1,158 @@
+"""Quality and speed of tool search: `.venv/bin/python tests/benchmarks/search.py DATA`.
+
+DATA holds a folder for each set, with two files:
+  catalog.json    {"server": [{"name", "description", "inputSchema"}, ...]}
+  queries.jsonl   one {"query": "...", "relevant": ["server.tool", ...]} a line
+"""
+
+import argparse
+import asyncio
+import json
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import mean, median
+
+from gateway.tools.search import Document, ToolSearch
+
+SHORT_QUERIES = ["read a file", "what o'clock is it in Tokyo", "send an email", "take a screenshot", "git_log"]
+COLD_RUNS = 7
+
+
+def read_tools(folder):
+    catalog = json.loads((folder / "catalog.json").read_bytes())
+    return [
+        Document(
+            name=f"{server}.{tool['name']}",
+            server=server,
+            tool=tool["name"],
+            description=tool.get("description") or "",
+            input_schema=tool.get("inputSchema") or {},
+            listed_name=f"{server}_{tool['name']}",
+        )
+        for server, tools in catalog.items()
+        for tool in tools
+    ]
+
+
+def read_queries(folder):
+    return [json.loads(line) for line in (folder / "queries.jsonl").read_bytes().splitlines() if line.strip()]
+
+
+def with_typo(text, chance):
+    """Swaps two letters inside the longest word."""
+    word = max(re.findall(r"[A-Za-z]+", text), key=len, default="")
+    if len(word) < 5:
+        return text
+    at = chance.randrange(1, len(word) - 1)
+    return text.replace(word, word[:at] + word[at + 1] + word[at] + word[at + 2 :], 1)
+
+
+async def find(search, backend, tools, query):
+    ranking = await search.search(tools, query)
+    if ranking.backend != backend:
+        sys.exit(ranking.note)
+    return ranking
+
+
+async def rank_of_first_hit(search, backend, tools, case):
+    ranking = await find(search, backend, tools, case["query"])
+    return next((rank for rank, tool in enumerate(ranking.documents, 1) if tool.name in case["relevant"]), float("inf"))
+
+
+def figures(ranks):
+    return [*(100 * mean(rank <= top for rank in ranks) for top in (1, 5, 10)), mean(1 / rank for rank in ranks)]
+
+
+def print_row(label, values):
+    print(f"{label:<24}{values[0]:7.1f}{values[1]:7.1f}{values[2]:8.1f}{values[3]:8.3f}", flush=True)
+
+
+async def quality(search, backend, sets):
+    print(f"{'':<24}  hit@1  hit@5  hit@10  MRR@10")
+    ranks, typo_ranks = [], []
+    for folder in sets:
+        tools, cases, chance = read_tools(folder), read_queries(folder), random.Random(0)
+        mistyped = [{**case, "query": with_typo(case["query"], chance)} for case in cases]
+        ranks.append([await rank_of_first_hit(search, backend, tools, case) for case in cases])
+        typo_ranks.append([await rank_of_first_hit(search, backend, tools, case) for case in mistyped])
+        print_row(folder.name, figures(ranks[-1]))
+    for label, groups in {
+        "mean": ranks,
+        "mean, lines 1, 3, 5 ...": [group[::2] for group in ranks],
+        "mean, lines 2, 4, 6 ...": [group[1::2] for group in ranks],
+        "mean, with a typo": typo_ranks,
+    }.items():
+        print_row(label, [mean(column) for column in zip(*map(figures, groups), strict=True)])
+
+
+async def warm_speed(search, backend, folder):
+    tools = read_tools(folder)
+    await find(search, backend, tools, "warm up")
+    model = search._engine._embedder.model  # The yardstick, a bare embedding, has no public door.
+    for label, queries in {
+        "the set's": [case["query"] for case in read_queries(folder)],
+        "short": SHORT_QUERIES * 20,
+    }.items():
+        embedding, searching = [], []
+        for query in queries:
+            started = time.perf_counter()
+            model.embed_query(query, [])
+            embedded = time.perf_counter()
+            await search.search(tools, query)
+            embedding.append(embedded - started)
+            searching.append(time.perf_counter() - embedded)
+        whole, part = median(searching) * 1000, median(embedding) * 1000
+        ratio = f"{whole / part:.2f} x the embedding ({part:.1f} ms)"
+        print(f"warm, {len(tools)} tools, {label} queries: {whole:.1f} ms, {ratio}")
+
+
+def seconds_to_run(*arguments):
+    started = time.perf_counter()
+    subprocess.run([sys.executable, *arguments], check=True)
+    return time.perf_counter() - started
+
+
+def cold_speed(options, folder):
+    once = [__file__, str(folder), "--once", "--cache", str(options.cache), "--backend", options.backend]
+    once += ["--model", options.model] if options.model else []
+    runs = [(seconds_to_run(*once), seconds_to_run("-c", "import mcp")) for _ in range(COLD_RUNS)]
+    cold, yardstick = map(median, zip(*runs, strict=True))
+    print(f"cold process: {cold:.2f} s, {cold / yardstick:.2f} x `import mcp` ({yardstick:.2f} s)")
+
+
+async def run(options):
+    search = ToolSearch(options.cache, options.backend, options.model)
+    if options.once:
+        await find(search, options.backend, read_tools(options.data), SHORT_QUERIES[0])
+        return
+    sets = sorted(path.parent for path in options.data.glob("*/catalog.json"))
+    if not sets:
+        sys.exit(f"{options.data} holds no folder with a catalog.json.")
+    await quality(search, options.backend, sets)
+    largest = max(sets, key=lambda folder: len(read_tools(folder)))
+    if options.backend != "keyword":
+        await warm_speed(search, options.backend, largest)
+    search.close()
+    cold_speed(options, largest)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--backend", default="onnx")
+    parser.add_argument("--model")
+    parser.add_argument("--cache", type=Path, help="keeps the model and the embeddings between runs")
+    parser.add_argument("--once", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        options.cache = options.cache or Path(scratch)
+        asyncio.run(run(options))
+
+
+if __name__ == "__main__":
+    main()
