@@ -27,7 +27,10 @@ CROWDING = 0.97
 # Cosines, on the scale of the MiniLM and MPNet sentence models, where unrelated texts lie around zero.
 RELATED = 0.1
 CONVINCING = 0.25
-CONVINCING_SHARE_OF_TERMS = 0.5
+# The model puts any string of letters somewhere, often near a tool whose name is as odd.
+RELATED_TO_NONSENSE = 0.35
+# A tokenizer cuts a rare word into syllables, and nonsense into single letters and pairs.
+LETTERS_PER_TOKEN_OF_A_WORD = 2.5
 
 
 @dataclass(frozen=True)
@@ -61,32 +64,32 @@ class Catalog:
 
         @cache
         def is_word(word: str) -> bool:
-            return self._keywords.knows(word) or (model is not None and model.knows(word))
+            return self._keywords.knows(word) or (model is not None and model.count_tokens(word) == 1)
 
         typed = request(query)
         text = self._speller.mend(typed, is_word)
         scores, shares = self._keywords.match(text)
         scores /= scores.max() or 1
-        related, convincing = shares > 0, shares >= CONVINCING_SHARE_OF_TERMS
+        related = convincing = shares > 0
         if model:
             similarity = self._similarity(text, model)
             scores = MEANING_WEIGHT * _stretched(similarity) + (1 - MEANING_WEIGHT) * scores
-            # The model puts any string of letters somewhere, often near a tool whose name is as odd.
-            if any(map(is_word, words(text))) or not text.isascii():
-                related |= similarity >= RELATED
-                convincing |= similarity >= CONVINCING
+            has_a_word = any(is_word(word) or _sounds_real(word, model) for word in words(text))
+            related = related | (similarity >= (RELATED if has_a_word else RELATED_TO_NONSENSE))
+            convincing = (shares > 0.5) | (similarity >= CONVINCING)
 
-        named = np.zeros(len(self._tools), dtype=np.int8)
-        has_unknown_word = not all(map(is_word, words(typed)))
-        for row, match in self._names.matches(
-            query.strip()[:MAX_QUERY_CHARS], has_unknown_word=has_unknown_word
-        ).items():
-            named[row] = match
+        named = self._named(query, has_unknown_word=not all(map(is_word, words(typed))))
         rows = np.flatnonzero(related | (named > 0))
-        if keep:
+        if keep is not None:
             rows = rows[[bool(keep(self._tools[row])) for row in rows.tolist()]]
         best = self._best(rows, scores, named)[:limit]
         return Hits([self._tools[row] for row in best], bool(convincing[best].any() or named[best].any()))
+
+    def _named(self, query: str, *, has_unknown_word: bool) -> NDArray[np.int8]:
+        matches = self._names.matches(query.strip()[:MAX_QUERY_CHARS], has_unknown_word=has_unknown_word)
+        named = np.zeros(len(self._tools), dtype=np.int8)
+        named[list(matches)] = list(matches.values())
+        return named
 
     def _similarity(self, text: str, model: Model) -> Floats:
         """Half for the whole request, half for the step that the tool suits best."""
@@ -99,6 +102,10 @@ class Catalog:
         rows = rows[np.argsort(-scores[rows], kind="stable")]
         adjusted = scores[rows] * CROWDING ** _earlier_equals(self._servers[rows])
         return rows[np.argsort(-(adjusted + 2 * named[rows]), kind="stable")]  # No score is above 1.
+
+
+def _sounds_real(word: str, model: Model) -> bool:
+    return not word.isascii() or len(word) >= LETTERS_PER_TOKEN_OF_A_WORD * model.count_tokens(word)
 
 
 def _stretched(values: Floats) -> Floats:
@@ -117,7 +124,7 @@ def _earlier_equals(values: NDArray[np.uint16]) -> NDArray[np.intp]:
 
 def _keyword_index(texts: list[str], folder: Path) -> KeywordIndex:
     """Stored, because stemming thousands of tools would be most of the time of a search from the command line."""
-    store = Store(folder / "keywords-v2.sqlite3", STORED_KEYWORD_INDEXES)
+    store = Store(folder / "keywords-v3.sqlite3", STORED_KEYWORD_INDEXES)
     key = digest(*texts)
     if stored := store.read([key]).get(key):
         return KeywordIndex.from_bytes(stored)

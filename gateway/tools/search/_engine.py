@@ -122,7 +122,7 @@ class Engine:
                 loop.call_soon_threadsafe(callback)
 
         def listen(message: str, fraction: float | None) -> None:
-            if on_progress:
+            if on_progress is not None:
                 on_loop(lambda: listen in self._listeners and on_progress(message, fraction))
 
         self._listeners.add(listen)

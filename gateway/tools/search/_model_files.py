@@ -60,6 +60,7 @@ class HubCopy:
             if (self.path / MANIFEST).exists():
                 shutil.rmtree(self.path)
             manifest = {name: _checksum(self.path / name) for name in self._fetch(report)}
+            shutil.rmtree(self.path / ".cache", ignore_errors=True)  # Holds what interrupted downloads left.
             (self.path / MANIFEST).write_text(json.dumps(manifest))
 
     def stop(self) -> None:

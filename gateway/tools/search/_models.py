@@ -30,8 +30,8 @@ class Model(Protocol):
     def embed_query(self, text: str, steps: Sequence[slice]) -> Floats:
         """A unit vector for the whole text, followed by those of its steps where the model can give them."""
 
-    def knows(self, word: str) -> bool:
-        """Whether the word is in the model's vocabulary, and so is no typo."""
+    def count_tokens(self, text: str) -> int:
+        """A word of one token is in the model's vocabulary, and so is no typo."""
 
     def stop(self) -> None:
         """Safe from any thread, also during `load`."""
@@ -69,20 +69,17 @@ class OnnxModel:
         if not self._first_token_only:
             # A step is the mean of its own tokens, so all of them together cost one pass through the model.
             for step in steps:
-                own = tokens[1:-1][self._count(text[: step.start]) : self._count(text[: step.stop])]
+                own = tokens[1:-1][self.count_tokens(text[: step.start]) : self.count_tokens(text[: step.stop])]
                 if len(own):
                     vectors.append(own.mean(axis=0))
         return unit(np.stack(vectors))
 
-    def knows(self, word: str) -> bool:
-        return self._count(word) == 1
+    def count_tokens(self, text: str) -> int:
+        with native_call():
+            return len(self._tokenizer.encode(text, add_special_tokens=False))
 
     def stop(self) -> None:
         """Nothing runs between two texts."""
-
-    def _count(self, text: str) -> int:
-        with native_call():
-            return len(self._tokenizer.encode(text, add_special_tokens=False))
 
     def _token_vectors(self, text: str) -> Floats:
         with native_call():
@@ -132,8 +129,8 @@ class TransformerModel:
     def embed_query(self, text: str, steps: Sequence[slice]) -> Floats:
         return self._embed("queries", [text, *(text[step].strip() for step in steps)])
 
-    def knows(self, word: str) -> bool:
-        return bool(self._ask("word", word))
+    def count_tokens(self, text: str) -> int:
+        return int(self._ask("tokens", text))
 
     def stop(self) -> None:
         self._script.kill()

@@ -2,12 +2,11 @@
 
 import re
 
-from ._text import readable, spaced, words
+from ._text import readable, words
 
 MAX_QUERY_CHARS = 2000
 URL = re.compile(r"https?://(?:www\.)?([^/\s]+)\S*")
 FILE_PATH = re.compile(r"""(?<![\w/\\.])(?:[A-Za-z]:|~|\.{1,2})?[/\\][^\s,;"']*\.(\w{1,5})\b""")
-IDENTIFIER = re.compile(r"\b\w*?(?:_|[a-z0-9][A-Z])\w*")
 STEP_BOUNDARY = re.compile(r"(?<=[.!?;:,])(?=\s)|(?<=[。！？；：，])|(?=\n)|(?=\s(?:and|then)\s)")
 WORDS_IN_A_STEP = 2
 
@@ -16,7 +15,7 @@ def request(query: str) -> str:
     """A URL or a path is an argument. Its host or its file type tells which tool is wanted; the rest misleads."""
     text = URL.sub(r"\1 url", readable(query.strip()[:MAX_QUERY_CHARS]))
     text = FILE_PATH.sub(r"\1 file", text)
-    return IDENTIFIER.sub(lambda match: spaced(match[0]), text)
+    return text.replace("_", " ")
 
 
 def steps(text: str) -> list[slice]:

@@ -20,7 +20,7 @@ CAMEL_BOUNDARY = regex.compile(r"(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\
 WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 ACCENTS = regex.compile(r"[\u0300-\u036f]")
 # Korean has spaces, but joins its particles to the word.
-UNSPACED = regex.compile(r"([\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+)")
+UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+")
 HAN = regex.compile(r"\p{Han}")
 
 # English pronouns, articles, auxiliaries, prepositions and conjunctions, and what an apostrophe leaves behind.
@@ -63,13 +63,15 @@ def keyword_text(tool: Document) -> str:
 
 
 def words(text: str) -> list[str]:
-    """The words that carry meaning, in lower case and without accents."""
-    if text.isascii():
-        found = spaced(text).lower().split()
-    else:
-        plain = unicodedata.normalize("NFC", ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
-        runs = UNSPACED.sub(r" \1 ", spaced(plain).casefold()).split()
-        found = [word for run in runs for word in (_pieces(run) if UNSPACED.match(run) else [run])]
+    """The words that carry meaning, in lower case and without accents. `GitHub` counts whole and in parts."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
+        text = UNSPACED.sub(lambda run: f" {' '.join(_pieces(run[0]))} ", text)
+    found = []
+    for word in WORD.findall(text):
+        found.append(word.casefold())
+        if not word.islower() and len(parts := CAMEL_BOUNDARY.split(word)) > 1:
+            found.extend(map(str.casefold, parts))
     return [word for word in found if word not in STOP_WORDS]
 
 

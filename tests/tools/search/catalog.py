@@ -29,3 +29,19 @@ TOOLS = [
     tool("mail.sendMessage", "Send an email to one or more recipients", ["to", "subject", "attachments"]),
     tool("weather.forecast", "Get the weather forecast for a city", ["city"]),
 ]
+
+
+def many(count):
+    """Enough tools that embedding them takes a while."""
+    text = "Fetch the ledger of an account, with its balance, its owner and all of its transfers. " * 8
+    return [tool(f"bank.ledger_{number}", text) for number in range(count)]
+
+
+class Progress(list):
+    """Collects what `on_progress` is told."""
+
+    def __call__(self, message, fraction):
+        self.append((message, fraction))
+
+    def fractions(self, verb):
+        return [fraction for message, fraction in self if message.startswith(verb)]

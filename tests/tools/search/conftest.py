@@ -1,10 +1,12 @@
 import asyncio
 import shutil
+import threading
 
 import pytest
 
 from gateway.tools.search import ToolSearch
 from tests.tools.search.catalog import TOOLS
+from tests.tools.search.hub import Hub
 
 
 @pytest.fixture
@@ -39,3 +41,18 @@ def open_search():
     yield open_search
     for search in opened:
         search.close()
+
+
+@pytest.fixture
+def model_folder(downloaded):
+    return next(downloaded.glob("models/*/tokenizer.json")).parent
+
+
+@pytest.fixture
+def hub(model_folder, monkeypatch):
+    with Hub(model_folder) as hub:
+        threading.Thread(target=hub.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        yield hub
+        hub.flowing.set()
+        hub.shutdown()

@@ -11,11 +11,11 @@ from importlib import import_module
 from typing import Any
 
 
-def answer(model: Any, kind: str, subject: Any) -> bool | str:
-    """For a word, whether it is one token. For tools or queries, their vectors as float32 rows in base64."""
-    if kind == "word":
+def answer(model: Any, kind: str, subject: Any) -> int | str:
+    """A count of tokens, or the vectors of tools or queries as float32 rows in base64."""
+    if kind == "tokens":
         tokenize = getattr(getattr(model, "tokenizer", None), "tokenize", None)  # Not every kind of model has one.
-        return tokenize is not None and len(tokenize(subject)) == 1
+        return len(tokenize(subject)) if tokenize else 1
     encode = model.encode_query if kind == "queries" else model.encode_document
     vectors = encode(subject, normalize_embeddings=True, show_progress_bar=False)
     return base64.b64encode(vectors.astype("float32").tobytes()).decode()
