@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
+from typing import Any
 
 from gateway.errors import METHOD_NOT_FOUND, RpcError
 from gateway.protocol.codec import Json
@@ -29,7 +30,7 @@ class ConsentAnswer:
     remember: bool = False
 
 
-AskConsent = Callable[[ConsentRequest], Awaitable[ConsentAnswer]]
+AskConsent = Callable[[ConsentRequest], Coroutine[Any, Any, ConsentAnswer]]
 
 
 @dataclass(slots=True)

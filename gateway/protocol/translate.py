@@ -43,10 +43,8 @@ def _legacy_tool_result(result: Json, version: str) -> Json:
 
 def tool_for_client(definition: Json, era: Era) -> Json:
     """A legacy client refuses the whole list over one output schema that is not an object's."""
-    if era is Era.LEGACY and "outputSchema" in definition:
-        if as_object(definition["outputSchema"]).get("type") != "object":
-            return without(definition, "outputSchema")
-    return definition
+    is_fine = era is Era.MODERN or as_object(definition.get("outputSchema", {"type": "object"})).get("type") == "object"
+    return definition if is_fine else without(definition, "outputSchema")
 
 
 def question_for_client(method: str, params: Json, era: Era) -> Json:

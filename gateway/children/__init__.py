@@ -1,0 +1,1 @@
+"""Child servers: links to them, what they offer, and their supervision."""

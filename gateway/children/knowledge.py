@@ -1,0 +1,148 @@
+"""What the gateway remembers of a child, so that it can be listed and searched while it is not running."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from collections.abc import Callable
+from gateway.children.connect import Services
+from gateway.children.snapshot import Snapshot
+from gateway.children.link import Link
+from gateway.errors import METHOD_NOT_FOUND, CallError, Code, RpcError
+from gateway.files import digest, file_name, stamp, write_atomically
+from gateway.install.ledger import Install
+from gateway.protocol.codec import Json, as_object, dumps, dumps_text, loads
+from gateway.protocol.eras import Era
+from gateway.settings.home import shipped
+from gateway.settings.specs import ServerSpec
+
+logger = logging.getLogger(__name__)
+
+_SCRIPT_SUFFIXES = {".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".php", ".pl", ".jar", ".dll", ".go"}
+
+
+class _Memory(BaseModel):
+    format: Literal[1] = 1
+    code_version: str
+    snapshot: Snapshot | None = None
+    speaks: dict[Era, bool] = {}
+    last_error: str | None = None
+    is_slow: bool = False
+
+
+class Knowledge:
+    """Kept in one file for each entry. A damaged or stale file reads as empty, and secrets stand as placeholders."""
+
+    def __init__(self, spec: ServerSpec, services: Services, on_change: Callable[[], None]) -> None:
+        self._spec = spec
+        self._installer = services.installer
+        self._on_change = on_change
+        self._path = services.source.home.snapshots / f"{file_name(spec.name)}.{spec.fingerprint[:16]}.json"
+        quoted = [dumps_text(secret)[1:-1] for secret in spec.secrets.values]
+        self._placeholders = {secret: chr(0xF0000 + number) for number, secret in enumerate(quoted)}
+        self._saved = ""
+        self._stamp = stamp(self._path)
+        self._memory = self._load(self._code_version())
+        self._outdated: Snapshot | None = None
+
+    @property
+    def snapshot(self) -> Snapshot | None:
+        manifest = self._spec.manifest
+        return self._memory.snapshot or self._outdated or (manifest and shipped_snapshot(manifest.base.name))
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether only starting the child can tell what it offers."""
+        return self._memory.snapshot is None and (self._outdated is not None or self.snapshot is None)
+
+    @property
+    def speaks(self) -> dict[Era, bool]:
+        return self._memory.speaks
+
+    @property
+    def last_error(self) -> str | None:
+        return self._spec.problem or self._memory.last_error
+
+    @property
+    def is_slow(self) -> bool:
+        """Listing has waited for it in vain once, and will not again."""
+        return self._memory.is_slow
+
+    def reload(self) -> None:
+        """Take in a changed package or script, and what another gateway has learnt."""
+        version, current = self._code_version(), stamp(self._path)
+        if version == self._memory.code_version and (current == self._stamp or self._memory.snapshot):
+            return
+        before = self.snapshot
+        # Until the new code has been listed, the old tools are a better guess than none.
+        self._outdated = self._memory.snapshot or self._outdated
+        self._memory, self._stamp = self._load(version), current
+        if self.snapshot != before:
+            self._on_change()
+
+    def learn(self, snapshot: Snapshot) -> None:
+        before = self.snapshot
+        self._memory.snapshot = before if snapshot == before else snapshot
+        self._memory.is_slow, self._memory.last_error = False, None
+        self._save()
+        if self.snapshot is not before:
+            self._on_change()
+
+    def note_error(self, message: str) -> None:
+        self._memory.last_error = message
+        self._save()
+
+    def note_slow(self) -> None:
+        self._memory.is_slow = True
+        self._save()
+
+    def _load(self, version: str) -> _Memory:
+        with contextlib.suppress(OSError, ValueError):
+            text = self._saved = self._path.read_text(encoding="utf-8")
+            for secret, placeholder in self._placeholders.items():
+                text = text.replace(placeholder, secret)
+            if (memory := _Memory.model_validate(loads(text))).code_version == version:
+                return memory
+        return _Memory(code_version=version)
+
+    def _save(self) -> None:
+        text = dumps_text(self._memory.model_dump())
+        for secret, placeholder in self._placeholders.items():
+            text = text.replace(secret, placeholder)
+        try:
+            if text != self._saved or stamp(self._path) != self._stamp:
+                write_atomically(self._path, text.encode(), durable=False)
+                self._saved, self._stamp = text, stamp(self._path)
+        except OSError as error:
+            logger.warning("Cannot save the snapshot of %r: %s", self._spec.name, error)
+
+    def _code_version(self) -> str:
+        """Changes with the installed package, and with any script that the entry names."""
+        install = self._installer.find(self._spec.package)
+        scripts = [stamp(self._spec.folder / script) for script in _scripts(self._spec)]
+        return digest(install and (install.version, install.revision), scripts)[:16]
+
+
+def _scripts(spec: ServerSpec) -> Iterator[str]:
+    _, program, args = spec.launch
+    if program and Path(program).name != program:
+        yield program
+    for before, argument in zip(["", *args], args, strict=False):
+        if before == "-m":
+            yield f"{argument.replace('.', '/')}.py"
+        elif Path(argument).suffix in _SCRIPT_SUFFIXES:
+            yield argument
+
+
+@functools.cache
+def shipped_snapshot(manifest: str) -> Snapshot | None:
+    path = shipped("registry", "snapshots", f"{manifest}.json")
+    return Snapshot.model_validate(loads(path.read_bytes())) if path.exists() else None

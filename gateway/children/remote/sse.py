@@ -1,0 +1,53 @@
+"""A remote child over the HTTP and SSE transport of 2024."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import httpx2
+from mcp.shared import inbound
+
+from gateway.children.transport import too_large
+from gateway.errors import INVALID_REQUEST, CallError, Code, GatewayError, NotDelivered, RpcError
+from gateway.protocol import eras
+from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json, TooDeep, as_object, dumps, loads
+from gateway.protocol.rpc import CANCELLED, Peer, RequestId, malformed
+from gateway.settings.specs import ServerSpec
+from gateway.tasks import Background
+
+from gateway.children.remote.base import RemoteTransport, within_origin
+
+
+class SseTransport(RemoteTransport):
+    async def open(self, peer: Peer) -> None:
+        await super().open(peer)
+        self._endpoint: asyncio.Future[httpx2.URL] = asyncio.Future()
+        self._background.start(self._listen())
+        await asyncio.wait([self._endpoint, peer.closed], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
+        if peer.closed.done():
+            raise peer.closed.result()
+
+    async def _post(self, message: Json) -> None:
+        url, headers = self._endpoint.result(), {"content-type": "application/json"}
+        async with self._client.stream("POST", url, content=dumps(message), headers=headers) as response:
+            await self._check(response, has_session=True)
+
+    async def _listen(self) -> None:
+        reason: GatewayError = CallError(Code.SERVER_EXITED, f"Server {self._spec.name!r} hung up.")
+        try:
+            async with self._client.stream("GET", self._url, headers={"accept": "text/event-stream"}) as response:
+                await self._check(response, has_session=False)
+                async for event in httpx2.EventSource(response, max_event_size=MAX_MESSAGE_BYTES):
+                    if event.event == "endpoint" and not self._endpoint.done():
+                        self._endpoint.set_result(within_origin(response.url, event.data))
+                    elif event.data and event.event == "message":
+                        self._receive(event.data)
+        except (GatewayError, httpx2.HTTPError, ValueError) as error:
+            reason = self._explained(error)
+        self.is_usable = False
+        self._peer.close(reason)
+
+

@@ -1,0 +1,143 @@
+"""All children of one gateway: keeps them in step with the config, and learns what new ones offer."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping
+
+from gateway.children.board import Board, Notice
+from gateway.children.child import Child
+from gateway.children.connect import Services
+from gateway.children.link import Link
+from gateway.children.states import State
+from gateway.context import Caller
+from gateway.errors import CallError, Code
+from gateway.install.installer import Installer
+from gateway.processes.reaper import Reaper
+from gateway.protocol.eras import Era
+from gateway.settings.config import ConfigSource
+from gateway.settings.specs import ServerSpec
+from gateway.tasks import Background
+
+logger = logging.getLogger(__name__)
+
+# How long a listing waits for servers that were never seen before. Later ones are announced as a change.
+DISCOVERY_PATIENCE_SECONDS = 4.0
+# A child that was started to be listed is often called next.
+LINGER_SECONDS = 30.0
+RELIST_PATIENCE_SECONDS = 1.0
+
+
+class Supervisor:
+    def __init__(self, source: ConfigSource, on_change: Callable[[], None]) -> None:
+        reaper = Reaper()
+        self.children: dict[str, Child] = {}
+        self.installer = Installer(source, reaper, self._folders_in_use)
+        self.services = Services(source, self.installer, reaper)
+        self.board = Board(source.home.run)
+        self._on_change = on_change
+        self._retiring: set[Child] = set()
+        self._discoveries: dict[Child, tuple[asyncio.Task[None], float]] = {}
+        self._background = Background()
+
+    def apply(self, specs: Mapping[str, ServerSpec]) -> None:
+        """Only the difference is applied: a child whose launch is unchanged keeps running, with its new limits."""
+        before, self.children = self.children, {}
+        for name, spec in specs.items():
+            if not spec.enabled:
+                continue
+            if name in before and before[name].spec.fingerprint == spec.fingerprint:
+                child = self.children[name] = before.pop(name)
+                child.spec = spec
+                child.known.reload()
+            else:
+                self.children[name] = Child(spec, self.services, self._on_change, self._post)
+        for child in before.values():
+            self._retiring.add(child)
+            self._background.start(self._retire(child))
+        self._on_change()
+
+    async def prepare(self, child: Child, caller: Caller, tool: str | None = None) -> None:
+        """Install the child if need be, after asking."""
+        if child.spec.problem:
+            raise CallError(Code.NEEDS_SETUP, child.spec.problem)
+        await self.installer.ensure(child.spec, caller, tool)
+
+    async def meet(self, child: Child, caller: Caller, tool: str | None = None, linger: float = LINGER_SECONDS) -> Link:
+        """Install and start the child, and wait until its snapshot is current."""
+        await self.prepare(child, caller, tool)
+        child.acquire()
+        try:
+            link = await child.link(caller.era)
+            await child.settled()
+            return link
+        finally:
+            child.release(linger=linger)
+
+    def discover(self, era: Era | None) -> None:
+        """Start, in the background, each child that has no snapshot and needs nobody's consent."""
+        for child in self.children.values():
+            spec = child.spec
+            is_wanted = child.known.is_stale and spec.settings.auto_discover_tools and not spec.problem
+            if is_wanted and child not in self._discoveries and not self.installer.needs_consent(spec):
+                task = self._background.start(self._discover(child, era))
+                self._discoveries[child] = task, time.monotonic() + DISCOVERY_PATIENCE_SECONDS
+
+    async def settled(self, *, patient: bool = False) -> None:
+        """Wait for discoveries and announced changes: briefly, or with `patient` until each has ended."""
+        for child, (task, give_up) in list(self._discoveries.items()):
+            if not child.known.is_slow or (patient and not child.known.last_error):
+                await asyncio.wait([task], timeout=None if patient else max(0, give_up - time.monotonic()))
+                if not task.done():
+                    child.known.note_slow()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(RELIST_PATIENCE_SECONDS):
+                for child in list(self.children.values()):
+                    if child.links:
+                        await child.settled()
+
+    async def close(self) -> None:
+        await self._background.close()
+        await self.installer.close()
+        await asyncio.gather(*(child.stop() for child in (*self.children.values(), *self._retiring)))
+        self.board.close()
+        self.services.reaper.close()
+
+    async def _discover(self, child: Child, era: Era | None) -> None:
+        try:
+            # Without a client to go by, the first caller decides the era, so the child must not be left running.
+            await self.meet(child, Caller(era=era or Era.LEGACY), linger=LINGER_SECONDS if era else 0)
+            self._discoveries.pop(child, None)
+        except CallError as error:  # It stays among the discoveries, so that it is tried once only.
+            child.known.note_error(error.message)
+            logger.warning("%s", error.message)
+
+    async def _retire(self, child: Child) -> None:
+        if discovery := self._discoveries.pop(child, None):
+            discovery[0].cancel()
+        await child.retire()
+        self._retiring.discard(child)
+
+    def _notices(self) -> list[Notice]:
+        return [
+            Notice(
+                gateway_pid=os.getpid(),
+                server=child.spec.name,
+                fingerprint=child.spec.fingerprint,
+                state=state,
+                pids=[pid for link in child.links if (pid := link.transport.pid)],
+                install_folder=child.install_folder if state in (State.STARTING, State.RUNNING) else "",
+            )
+            for child in (*self.children.values(), *self._retiring)
+            if child.starts and (state := child.state) is not State.STOPPED
+        ]
+
+    def _post(self) -> None:
+        self.board.post(self._notices())
+
+    def _folders_in_use(self) -> set[str]:
+        return {notice.install_folder for notice in (*self._notices(), *self.board.others())}

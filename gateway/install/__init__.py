@@ -1,0 +1,1 @@
+"""Installing: asked of a person, isolated, version-locked and atomic."""

@@ -1,0 +1,1 @@
+"""Finding, starting and stopping programs, so that none outlives the gateway."""

@@ -1,0 +1,65 @@
+"""The bounded log of one server: its stderr, its installs, and what the gateway did with it."""
+
+import contextlib
+import re
+import time
+from collections import deque
+from pathlib import Path
+
+from gateway.files import file_name
+from gateway.protocol.framing import LineFramer
+from gateway.settings.secrets import Secrets
+
+MAX_FILE_BYTES = 1024 * 1024
+MAX_LINE_CHARS = 2000
+TAIL_LINES = 12
+TAIL_LINE_CHARS = 300
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f]")
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]{1,500}@")
+
+
+class ServerLog:
+    def __init__(self, folder: Path, server: str, secrets: Secrets) -> None:
+        self.path = folder / f"{file_name(server)}.log"
+        self._older = self.path.with_suffix(".log.1")
+        self._secrets = secrets
+        self._tail: deque[str] = deque(maxlen=TAIL_LINES)
+
+    def begin(self, event: str) -> None:
+        """Note the start of a run, whose last words must not be mixed up with an earlier one's."""
+        self._tail.clear()
+        self.note(event)
+
+    def note(self, event: str) -> None:
+        self._append(f"[gateway] {self.clean(event)}")
+
+    def output(self, line: bytes) -> None:
+        text = self.clean(line.decode(errors="replace"))
+        self._tail.append(text[:TAIL_LINE_CHARS])
+        self._append(text)
+
+    def framer(self) -> LineFramer:
+        return LineFramer(self.output, self.output, limit=64 * 1024)
+
+    def clean(self, text: str) -> str:
+        hidden = self._secrets.hide(text)[:MAX_LINE_CHARS]
+        return _URL_CREDENTIALS.sub("***@", _TERMINAL_CODES.sub("", hidden)).rstrip()
+
+    def last_words(self) -> str:
+        """The end of the latest run's output, to append to a message."""
+        return "\nIts last output:\n" + "\n".join(self._tail) if self._tail else ""
+
+    def read(self, lines: int) -> list[str]:
+        texts = [path.read_text("utf-8", "replace") for path in (self._older, self.path) if path.exists()]
+        return "".join(texts).splitlines()[-lines:]
+
+    def _append(self, text: str) -> None:
+        # Opened for each line, since other gateway processes write and rotate it too. A full disk fails no call.
+        with contextlib.suppress(OSError):
+            if not self.path.parent.is_dir():
+                self.path.parent.mkdir(mode=0o700, parents=True)
+            with self.path.open("ab") as file:
+                file.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}\n".encode(errors="replace"))
+                is_full = file.tell() > MAX_FILE_BYTES
+            if is_full:
+                self.path.replace(self._older)

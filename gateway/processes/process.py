@@ -1,0 +1,110 @@
+"""A running program, with everything that it starts."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from gateway.processes import windows
+from gateway.processes.reaper import Reaper
+
+# Clients give the gateway itself about two seconds after closing its input, so both steps fit in that.
+EXIT_AFTER_EOF_SECONDS = 1.0
+EXIT_AFTER_TERM_SECONDS = 0.8
+# A descendant in another session may hold the pipes open for ever.
+LAST_OUTPUT_SECONDS = 0.5
+
+OnData = Callable[[bytes], None]
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    env: Mapping[str, str]
+    folder: Path
+
+
+class Process(asyncio.SubprocessProtocol):
+    def __init__(self, reaper: Reaper, on_stdout: OnData, on_stderr: OnData) -> None:
+        self.exited: asyncio.Future[int] = asyncio.Future()
+        self.output_ended: asyncio.Future[None] = asyncio.Future()
+        self.disconnected: asyncio.Future[None] = asyncio.Future()
+        self._reaper = reaper
+        self._sinks = {1: on_stdout, 2: on_stderr}
+        self._end_job: Callable[[], None] | None = None
+
+    async def start(self, command: Command) -> None:
+        loop = asyncio.get_running_loop()
+        argv = command.argv
+        if sys.platform != "win32":
+            await loop.subprocess_exec(lambda: self, *argv, env=command.env, cwd=command.folder, start_new_session=True)
+            return
+        argv = windows.without_npm_shim(argv)
+        options = {"env": command.env, "cwd": command.folder, "creationflags": subprocess.CREATE_NO_WINDOW}
+        if windows.is_batch_file(argv[0]):
+            await loop.subprocess_shell(lambda: self, windows.batch_command_line(argv), **options)
+        else:
+            await loop.subprocess_exec(lambda: self, *argv, **options)
+
+    @property
+    def unread_bytes(self) -> int:
+        return self.stdin.get_write_buffer_size()
+
+    def describe_exit(self) -> str:
+        status = self.exited.result()
+        return f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
+
+    async def stop(self) -> None:
+        """Close its input, then terminate, then kill; nothing of its group is left, even if this is cancelled."""
+        try:
+            self.stdin.close()
+            await asyncio.wait([self.exited], timeout=EXIT_AFTER_EOF_SECONDS)
+            if self._signal(signal.SIGTERM):
+                await asyncio.wait([self.disconnected], timeout=EXIT_AFTER_TERM_SECONDS)
+        finally:
+            self._kill()
+            await asyncio.wait([self.disconnected], timeout=LAST_OUTPUT_SECONDS)
+            self._transport.close()
+
+    def _kill(self) -> None:
+        if sys.platform == "win32":
+            self._end_job()
+        else:
+            self._signal(signal.SIGKILL)
+            self._reaper.forget_group(self.pid)
+
+    def _signal(self, number: int) -> bool:
+        if sys.platform != "win32":
+            with contextlib.suppress(ProcessLookupError, PermissionError):  # macOS says the latter of zombies.
+                os.killpg(self.pid, number)
+                return True
+        return False
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.SubprocessTransport, transport)
+        self.stdin = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
+        self.pid = self._transport.get_pid()
+        if sys.platform == "win32":
+            self._end_job = windows.put_in_job(self.pid)
+        self._reaper.watch_group(self.pid)
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self._sinks[fd](data)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd == 1:
+            self.output_ended.set_result(None)
+
+    def process_exited(self) -> None:
+        self.exited.set_result(self._transport.get_returncode() or 0)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.disconnected.set_result(None)
