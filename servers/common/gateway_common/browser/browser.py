@@ -1,0 +1,156 @@
+"""One browser process for a server: launched at first use, relaunched after a crash, and closed with the server."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+import anyio
+import httpcore
+
+from gateway_common.browser.failures import browser_step
+from gateway_common.browser.launch import launch, start_playwright
+from gateway_common.browser.proxy import Proxy
+from gateway_common.browser.settings import BrowserSettings
+from gateway_common.browser.tab import LoadState, Tab, endpoint
+from gateway_common.browser.upstream import Upstream
+from gateway_common.errors import ToolError
+from gateway_common.web.fetch import Fetcher
+from gateway_common.web.guard import UrlGuard, connect_by_tcp, parse_url
+
+if TYPE_CHECKING:
+    from playwright import async_api
+
+_TABS_AT_ONCE = 4
+_CLOSE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Rendered:
+    url: str
+    """Where the redirects ended."""
+    status: int | None
+    html: str
+
+
+class Browser:
+    """Hold one for the server's lifetime, with `async with`. Entering starts no process."""
+
+    def __init__(self, settings: BrowserSettings, guard: UrlGuard | None = None) -> None:
+        self._settings = settings
+        self._fetcher = Fetcher(settings, guard)
+        self._dead_end = Proxy(None)
+        self._launching = anyio.Lock()
+        self._turns = anyio.Semaphore(_TABS_AT_ONCE)
+        self._exits = AsyncExitStack()
+        self._playwright: async_api.Playwright | None = None
+        self._process: async_api.Browser | None = None
+
+    async def __aenter__(self) -> Self:
+        await self._exits.enter_async_context(self._fetcher)
+        self._tasks = await self._exits.enter_async_context(anyio.create_task_group())
+        self._exits.callback(self._tasks.cancel_scope.cancel)
+        self._exits.push_async_callback(self._shut_down)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._exits.aclose()
+
+    async def render(
+        self,
+        url: str,
+        *,
+        wait_until: LoadState = "networkidle",
+        wait_for: str | None = None,
+        timeout: float | None = None,
+        trusted: bool = False,
+        **context_options: Any,
+    ) -> Rendered:
+        """A URL's HTML once its scripts have run, whatever its status, from a tab with no cookies.
+
+        `wait_for` is a selector that must then appear, and `timeout` is in seconds. A `trusted` URL is one that the
+        user configured: its host and port skip the guard. `context_options` go to Playwright's `new_context`.
+        """
+        seconds = timeout or self._settings.navigation_timeout_s
+        parse_url(url)
+        async with self.tab(trusted=url if trusted else None, **context_options) as tab:
+            await tab.goto(url, wait_until, seconds)
+            if wait_for:
+                with browser_step(f"Waiting for {wait_for!r}", seconds, "invalid_selector"):
+                    await tab.page.locator(wait_for).first.wait_for(state="attached", timeout=seconds * 1000)
+            html = await tab.html()
+            return Rendered(tab.page.url, tab.status, html)
+
+    @asynccontextmanager
+    async def tab(self, *, trusted: str | None = None, **context_options: Any) -> AsyncIterator[Tab]:
+        """A tab for the length of one call. Only a few are open at once."""
+        async with self._turns:
+            tab = await self.open_tab(trusted=trusted, **context_options)
+            try:
+                yield tab
+            finally:
+                await tab.close()
+
+    async def open_tab(self, *, trusted: str | None = None, **context_options: Any) -> Tab:
+        """A tab that the caller must close."""
+        exempt = endpoint(str(parse_url(trusted))) if trusted else None
+        upstream = Upstream(self._settings.proxy.get_secret_value()) if self._settings.proxy else None
+        proxy = Proxy(partial(self._dial, exempt, upstream))
+        await proxy.start(self._tasks)
+        try:
+            page = await self._open_page(proxy, context_options)
+        except BaseException:
+            proxy.stop()
+            raise
+        return Tab(page, proxy, self._fetcher, self._settings, exempt)
+
+    async def _open_page(self, proxy: Proxy, context_options: dict[str, Any]) -> async_api.Page:
+        process = await self._running()
+        try:
+            return await self._new_page(process, proxy, context_options)
+        except ToolError as error:
+            if error.code != "page_lost":
+                raise
+        return await self._new_page(await self._running(dead=process), proxy, context_options)
+
+    async def _new_page(self, process: async_api.Browser, proxy: Proxy, given: dict[str, Any]) -> async_api.Page:
+        settings = self._settings
+        options = {"viewport": settings.viewport.model_dump(), "user_agent": settings.browser_user_agent, **given}
+        # Shielded, or a cancelled call would leave a context that nobody closes.
+        with anyio.CancelScope(shield=True), browser_step("Opening a tab", max(30, settings.browser_timeout_s)):
+            context = await process.new_context(**options, proxy={"server": proxy.url}, accept_downloads=False)
+            context.set_default_timeout(settings.browser_timeout_s * 1000)
+            page = await context.new_page()
+        return page
+
+    async def _running(self, dead: async_api.Browser | None = None) -> async_api.Browser:
+        async with self._launching:
+            if self._process is None or self._process is dead or not self._process.is_connected():
+                if not self._dead_end.url:
+                    await self._dead_end.start(self._tasks)
+                with anyio.CancelScope(shield=True):  # So that a call with a short timeout leaves it for the next.
+                    await self._shut_down()
+                    self._playwright = await start_playwright()
+                    self._process = await launch(self._playwright, self._settings, self._dead_end.url)
+            return self._process
+
+    async def _shut_down(self) -> None:
+        """Should the server be killed instead, Playwright's driver sees its input end and closes the browser."""
+        process, playwright, self._process, self._playwright = self._process, self._playwright, None, None
+        for close in (process and process.close, playwright and playwright.stop):
+            if close:
+                with anyio.move_on_after(_CLOSE_SECONDS, shield=True), suppress(Exception):  # It may have crashed.
+                    await close()
+
+    async def _dial(
+        self, exempt: tuple[str, int] | None, upstream: Upstream | None, host: str, port: int
+    ) -> httpcore.AsyncNetworkStream:
+        if (host, port) == exempt:
+            return await connect_by_tcp(host, port)
+        if upstream is None:
+            return await self._fetcher.guard.connect(host, port)
+        target = parse_url(f"http://[{host}]" if ":" in host else f"http://{host}")
+        return await upstream.connect(await self._fetcher.guard.check(target), port)

@@ -1,0 +1,39 @@
+"""What tests with a real browser share."""
+
+import time
+from contextlib import suppress
+
+import psutil
+
+from tests.support.programs import require
+
+
+def require_chromium():
+    return require("chromium", "install the package chromium")
+
+
+def browser_processes(root=None):
+    """The browser's processes that descend from `root`, by default this process."""
+    return [child for child in (root or psutil.Process()).children(recursive=True) if "chrom" in _name(child)]
+
+
+def survivors(processes, seconds=20):
+    """Those that still run after a wait. A container may have nobody to reap the dead, so zombies do not count."""
+    deadline = time.monotonic() + seconds
+    while (alive := [process for process in processes if _name(process)]) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return alive
+
+
+def kill(processes):
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+    assert not survivors(processes)
+
+
+def _name(process):
+    with suppress(psutil.NoSuchProcess):
+        if process.status() != psutil.STATUS_ZOMBIE:
+            return process.name()
+    return ""
