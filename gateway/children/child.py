@@ -133,7 +133,9 @@ class Child:
 
     def _begin(self, slot: Era | None, era: Era) -> _Run:
         if (wait := self._retry_at - time.monotonic()) > PATIENCE_SECONDS:
-            pause = f"Server {self.spec.name!r} failed {self._failures} times in a row; try again in {math.ceil(wait)} s."
+            pause = (
+                f"Server {self.spec.name!r} failed {self._failures} times in a row; try again in {math.ceil(wait)} s."
+            )
             raise CallError(Code.START_FAILED, f"{pause} {self.known.last_error}")
         run = self._runs[slot] = _Run()
         run.task = self._background.start(self._live(run, era))

@@ -27,7 +27,9 @@ class Handshake:
         try:
             if only:
                 await (self._discover() if wanted is Era.MODERN else self._initialize())
-            elif self.speaks.get(Era.LEGACY) is False or (wanted is Era.MODERN and self.speaks.get(wanted) is not False):
+            elif self.speaks.get(Era.LEGACY) is False or (
+                wanted is Era.MODERN and self.speaks.get(wanted) is not False
+            ):
                 await self._modern_first()
             else:
                 await self._legacy_first()

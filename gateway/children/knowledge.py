@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-import asyncio
 import contextlib
 import functools
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
-from collections.abc import Callable
 from gateway.children.connect import Services
 from gateway.children.snapshot import Snapshot
-from gateway.children.link import Link
-from gateway.errors import METHOD_NOT_FOUND, CallError, Code, RpcError
 from gateway.files import digest, file_name, stamp, write_atomically
-from gateway.install.ledger import Install
-from gateway.protocol.codec import Json, as_object, dumps, dumps_text, loads
+from gateway.protocol.codec import dumps_text, loads
 from gateway.protocol.eras import Era
 from gateway.settings.home import shipped
 from gateway.settings.specs import ServerSpec

@@ -134,7 +134,9 @@ class Link:
 
 async def _ask_all(caller: Caller, questions: Json, deadline: Deadline | None) -> Json:
     asking = {
-        key: asyncio.create_task(caller.ask(str(as_object(asked).get("method")), as_object(as_object(asked).get("params"))))
+        key: asyncio.create_task(
+            caller.ask(str(as_object(asked).get("method")), as_object(as_object(asked).get("params")))
+        )
         for key, asked in questions.items()
     }
     try:

@@ -4,22 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import functools
-import logging
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
 from gateway.children.link import Link
 from gateway.errors import METHOD_NOT_FOUND, CallError, Code, RpcError
-from gateway.files import digest, file_name, stamp, write_atomically
-from gateway.install.ledger import Install
-from gateway.protocol.codec import Json, as_object, dumps, dumps_text, loads
-from gateway.protocol.eras import Era
-from gateway.settings.home import shipped
-from gateway.settings.specs import ServerSpec
+from gateway.protocol.codec import Json, as_object
 
 MAX_ITEMS = 10_000
 # Tools are what matters; a child that hangs on another list must not lose them.
@@ -95,5 +86,3 @@ async def _list_all(link: Link, method: str, key: str, name: str) -> list[Json]:
         cursors.add(cursor)
         params = {"cursor": cursor}
     return list(items.values())
-
-

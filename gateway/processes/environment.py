@@ -48,7 +48,9 @@ def child_environment(own: Mapping[str, str]) -> dict[str, str]:
 def installer_environment(entry_env: Mapping[str, str]) -> dict[str, str]:
     """Adds the settings of package managers. Of the entry's variables it takes only such settings, never its keys."""
     given = {**os.environ, **entry_env}
-    kept = {name: value for name, value in given.items() if _FOR_INSTALLERS.fullmatch(name) or _HARMLESS.fullmatch(name)}
+    kept = {
+        name: value for name, value in given.items() if _FOR_INSTALLERS.fullmatch(name) or _HARMLESS.fullmatch(name)
+    }
     mirrors = {uv_name: kept[pip_name] for pip_name, uv_name in _UV_NAME_FOR.items() if pip_name in kept}
     return {**mirrors, **kept, "PATH": search_path(entry_env.get("PATH"))}
 

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from collections.abc import Callable
 from typing import Any
 
 import httpx2
-from mcp.shared import inbound
 
 from gateway.children.transport import too_large
 from gateway.errors import INVALID_REQUEST, CallError, Code, GatewayError, NotDelivered, RpcError
-from gateway.protocol import eras
-from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json, TooDeep, as_object, dumps, loads
-from gateway.protocol.rpc import CANCELLED, Peer, RequestId, malformed
+from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json, TooDeep, as_object, loads
+from gateway.protocol.rpc import Peer, RequestId, malformed
 from gateway.settings.specs import ServerSpec
 from gateway.tasks import Background
 

@@ -3,22 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
-from collections.abc import Callable
-from typing import Any
 
 import httpx2
-from mcp.shared import inbound
-
-from gateway.children.transport import too_large
-from gateway.errors import INVALID_REQUEST, CallError, Code, GatewayError, NotDelivered, RpcError
-from gateway.protocol import eras
-from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json, TooDeep, as_object, dumps, loads
-from gateway.protocol.rpc import CANCELLED, Peer, RequestId, malformed
-from gateway.settings.specs import ServerSpec
-from gateway.tasks import Background
 
 from gateway.children.remote.base import RemoteTransport, within_origin
+from gateway.errors import CallError, Code, GatewayError
+from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json, dumps
+from gateway.protocol.rpc import Peer
 
 
 class SseTransport(RemoteTransport):
@@ -49,5 +40,3 @@ class SseTransport(RemoteTransport):
             reason = self._explained(error)
         self.is_usable = False
         self._peer.close(reason)
-
-

@@ -10,15 +10,12 @@ from typing import Any
 import httpx2
 from mcp.shared import inbound
 
-from gateway.children.transport import too_large
+from gateway.children.remote.base import GOODBYE_SECONDS, UNSENT, RemoteTransport
 from gateway.errors import INVALID_REQUEST, CallError, Code, GatewayError, NotDelivered, RpcError
 from gateway.protocol import eras
-from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json, TooDeep, as_object, dumps, loads
-from gateway.protocol.rpc import CANCELLED, Peer, RequestId, malformed
+from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json, as_object, dumps
+from gateway.protocol.rpc import CANCELLED, RequestId
 from gateway.settings.specs import ServerSpec
-from gateway.tasks import Background
-
-from gateway.children.remote.base import GOODBYE_SECONDS, UNSENT, RemoteTransport
 
 SESSION_ID = "mcp-session-id"
 RECONNECT_SECONDS = 1.0
@@ -131,5 +128,3 @@ class _Stream:
         if self.request_id is not None and "method" not in (message := as_object(message)):
             self.reply = message if message.get("id") == self.request_id else None
         return self.reply is not None
-
-
