@@ -9,6 +9,7 @@ from typing import Any
 from gateway.errors import METHOD_NOT_FOUND, RpcError
 from gateway.protocol.codec import Json
 from gateway.protocol.eras import Era, declares
+from gateway.settings.models import Profile
 
 OWNER = "owner"
 
@@ -36,6 +37,8 @@ AskConsent = Callable[[ConsentRequest], Coroutine[Any, Any, ConsentAnswer]]
 @dataclass(slots=True)
 class Caller:
     identity: str = OWNER
+    profile: Profile | None = None
+    """What the caller may do. None allows everything."""
     era: Era = Era.LEGACY
     client: object = None
     """The connection that the call came on. Calls with the same one may see each other's questions and logs."""
@@ -48,6 +51,12 @@ class Caller:
     on_consent: AskConsent | None = None
     on_progress: Callable[[Json], None] | None = None
     on_log: Callable[[Json], None] | None = None
+
+    def may_use(self, full_name: str, *, read_only: bool = True) -> bool:
+        return self.profile is None or self.profile.permits(full_name, read_only=read_only)
+
+    def may_see(self, server: str) -> bool:
+        return self.profile is None or self.profile.reaches(server)
 
     async def ask(self, method: str, params: Json) -> Json:
         """Put an elicitation, sampling or roots request to the client."""

@@ -44,6 +44,10 @@ class ConfigError(GatewayError):
     """A config, or another file that the user keeps, cannot be used."""
 
 
+class StoreUnavailable(GatewayError):
+    """The cache, or another store, cannot be read or written just now."""
+
+
 class CallError(GatewayError):
     """A call failed, for the reason that `code` names."""
 

@@ -45,7 +45,7 @@ class Knowledge:
         self._placeholders = {secret: chr(0xF0000 + number) for number, secret in enumerate(quoted)}
         self._saved = ""
         self._stamp = stamp(self._path)
-        self._memory = self._load(self._code_version())
+        self._memory = self._load(self._version_on_disk())
         self._outdated: Snapshot | None = None
 
     @property
@@ -57,6 +57,10 @@ class Knowledge:
     def is_stale(self) -> bool:
         """Whether only starting the child can tell what it offers."""
         return self._memory.snapshot is None and (self._outdated is not None or self.snapshot is None)
+
+    @property
+    def code_version(self) -> str:
+        return self._memory.code_version
 
     @property
     def speaks(self) -> dict[Era, bool]:
@@ -73,7 +77,7 @@ class Knowledge:
 
     def reload(self) -> None:
         """Take in a changed package or script, and what another gateway has learnt."""
-        version, current = self._code_version(), stamp(self._path)
+        version, current = self._version_on_disk(), stamp(self._path)
         if version == self._memory.code_version and (current == self._stamp or self._memory.snapshot):
             return
         before = self.snapshot
@@ -119,7 +123,7 @@ class Knowledge:
         except OSError as error:
             logger.warning("Cannot save the snapshot of %r: %s", self._spec.name, error)
 
-    def _code_version(self) -> str:
+    def _version_on_disk(self) -> str:
         """Changes with the installed package, and with any script that the entry names."""
         install = self._installer.find(self._spec.package)
         scripts = [stamp(self._spec.folder / script) for script in _scripts(self._spec)]

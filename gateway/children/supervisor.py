@@ -39,6 +39,7 @@ class Supervisor:
         self.installer = Installer(source, reaper, self._folders_in_use)
         self.services = Services(source, self.installer, reaper)
         self.board = Board(source.home.run)
+        self.has_discovered = False
         self._on_change = on_change
         self._retiring: set[Child] = set()
         self._discoveries: dict[Child, tuple[asyncio.Task[None], float]] = {}
@@ -80,6 +81,7 @@ class Supervisor:
 
     def discover(self, era: Era | None) -> None:
         """Start, in the background, each child that has no snapshot and needs nobody's consent."""
+        self.has_discovered = True
         for child in self.children.values():
             spec = child.spec
             is_wanted = child.known.is_stale and spec.settings.auto_discover_tools and not spec.problem

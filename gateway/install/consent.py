@@ -66,6 +66,9 @@ class Consent:
         return self._source.command("servers", "install", server)
 
     async def _ask(self, request: ConsentRequest, package: Package, caller: Caller) -> bool:
+        if caller.profile and not caller.profile.allow_install:
+            text = f"The server {request.server!r} is not installed, and your profile may not install servers."
+            raise CallError(Code.CONSENT_REQUIRED, f"{text} Ask the owner to run: {self.command(request.server)}")
         ask = caller.on_consent or _by_elicitation(caller)
         try:
             if ask is None:

@@ -13,12 +13,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from gateway.errors import ConfigError
 from gateway.files import read_text
 from gateway.settings.home import CONFIG_NAME, Home, shipped
-from gateway.settings.models import CONFIG_VERSION, ServerEntry, Settings, explain
+from gateway.settings.models import CONFIG_VERSION, Profile, ServerEntry, Settings, explain
 from gateway.settings.secrets import Secrets
 from gateway.settings.specs import ServerSpec, resolve
 from gateway.settings.variables import Expansion, load_variables
@@ -69,6 +69,7 @@ class Config:
     source: ConfigSource
     settings: Settings
     servers: Mapping[str, ServerSpec]
+    profiles: Mapping[str, Profile]
     warnings: tuple[str, ...]
 
 
@@ -94,7 +95,7 @@ def load_config(source: ConfigSource) -> Config:
     for spec in (spec for spec in servers.values() if spec.enabled):
         warnings += [spec.problem] if spec.problem else []
         warnings += [f"In server {spec.name!r}, {problem}" for problem in spec.entry.misspelt_keys()]
-    return Config(source, settings, servers, tuple(warnings))
+    return Config(source, settings, servers, _read_profiles(document, path), tuple(warnings))
 
 
 def read_document(path: Path) -> dict[str, Any]:
@@ -142,6 +143,13 @@ def _read_settings(raw: Any, variables: Mapping[str, str], path: Path) -> Settin
         return Settings.model_validate(expanded)
     except ValidationError as error:
         raise ConfigError(f"In {path}, mcpSettings is wrong: {explain(error)}.") from None
+
+
+def _read_profiles(document: Mapping[str, Any], path: Path) -> dict[str, Profile]:
+    try:
+        return TypeAdapter(dict[str, Profile]).validate_python(document.get("profiles") or {})
+    except ValidationError as error:
+        raise ConfigError(f"In {path}, 'profiles' is wrong: {explain(error)}.") from None
 
 
 def _read_server(spec: ServerSpec, raw: Any, variables: Mapping[str, str], source: ConfigSource) -> ServerSpec:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -132,12 +133,39 @@ class Settings(Section):
     search: SearchSettings = Field(SearchSettings(), description="How tools are searched.")
 
 
+class Profile(Section):
+    """One entry under `profiles`: what the holder of a token may do."""
+
+    # A misspelt `deny` that was ignored would grant more than was meant.
+    model_config = ConfigDict(extra="forbid")
+
+    allow: list[str] = Field(["*"], description="Globs over full names, such as `github.*`.")
+    deny: list[str] = Field([], description="Globs that win over `allow`.")
+    read_only: bool = Field(False, description="Only tools that are marked read-only.")
+    rate_limit: RateText | None = Field(None, description='Calls for each holder, such as `"100/minute"`.')
+    allow_install: bool = Field(False, description="The holder may consent to installs.")
+    allow_panel: bool = Field(False, description="The holder may use the panel.")
+
+    def permits(self, full_name: str, *, read_only: bool = True) -> bool:
+        def matches(globs: list[str]) -> bool:
+            return any(fnmatchcase(full_name, glob) for glob in globs)
+
+        return (read_only or not self.read_only) and matches(self.allow) and not matches(self.deny)
+
+    def reaches(self, server: str) -> bool:
+        """Whether the holder may know of the server: anything of it could be allowed."""
+        named = any(fnmatchcase(server, glob.rpartition(".")[0]) or glob.startswith("*") for glob in self.allow)
+        begun = any(glob.startswith(f"{server}.") or fnmatchcase(f"{server}.", glob) for glob in self.allow)
+        return (named or begun) and not any(fnmatchcase(f"{server}.", glob) for glob in self.deny)
+
+
 class ConfigFile(Section):
     """The config of the gateway."""
 
     config_version: Literal[1] = Field(1, description="The version of this format.")
     mcp_servers: dict[str, ServerEntry] = Field({}, description="The servers, by name.")
     mcp_settings: Settings = Field(Settings(), description="What holds for all servers.")
+    profiles: dict[str, Profile] = Field({}, description="What the holders of tokens may do, by the profile's name.")
 
 
 def explain(error: ValidationError) -> str:

@@ -1,0 +1,125 @@
+"""Answers from memory the calls that the config or a manifest names, and forgets on every write."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from fnmatch import fnmatchcase
+
+from gateway.calls.cache_store import MAX_ENTRY_BYTES, CacheStore
+from gateway.calls.call import Call, Handler
+from gateway.errors import StoreUnavailable
+from gateway.files import digest
+from gateway.install.installer import Installer
+from gateway.protocol import eras
+from gateway.protocol.codec import Json, as_object, dumps, loads
+from gateway.settings.specs import ServerSpec
+from gateway.tasks import SharedWork
+
+logger = logging.getLogger(__name__)
+
+
+class Cache:
+    def __init__(self, store: CacheStore, installer: Installer) -> None:
+        self._store = store
+        self._installer = installer
+        self._flights: SharedWork[Json] = SharedWork()
+        self._writes: Counter[str] = Counter()
+        self._undropped: set[str] = set()
+
+    async def __call__(self, call_next: Handler, call: Call) -> Json:
+        if not _caches_anything(call.child.spec):
+            return await call_next(call)
+        if _is_cacheable(call):
+            return await self._read(call_next, call)
+        return await (call_next(call) if call.tool.is_read_only else self._write(call_next, call))
+
+    async def _write(self, call_next: Handler, call: Call) -> Json:
+        server = call.tool.server
+        self._writes[server] += 1
+        try:
+            await self._drop(server)
+            return await call_next(call)
+        finally:
+            self._writes[server] -= 1
+            await self._drop(server)
+
+    async def _drop(self, server: str) -> None:
+        try:
+            await self._store.drop(server)
+            self._undropped.discard(server)
+        except StoreUnavailable as error:
+            if server not in self._undropped:
+                logger.warning("Calls go on without the cache. %s", error)
+            self._undropped.add(server)
+
+    async def _read(self, call_next: Handler, call: Call) -> Json:
+        spec = call.child.spec
+        if spec.name in self._undropped:
+            await self._drop(spec.name)
+        is_a_round = any(field in call.params for field in eras.ROUND_FIELDS)
+        if is_a_round or self._writes[spec.name] or spec.name in self._undropped:
+            return await call_next(call)
+        key = _key(call)
+        try:
+            stored, generation = await self._store.get(spec.name, key, spec.cache_ttl)
+        except StoreUnavailable as error:
+            logger.debug("%s", error)
+            return await call_next(call)
+        if stored is not None:
+            result = loads(stored)
+            return {**result, "_meta": {**as_object(result.get("_meta")), "gateway/cached": True}}
+        if not call.child.links and not self._installer.is_ready(spec):  # Each caller has its own answer on consent.
+            return await self._fill(call_next, call, None, generation)
+        return await self._flights.join((key, generation), lambda: self._fill(call_next, call, key, generation))
+
+    async def _fill(self, call_next: Handler, call: Call, key: str | None, generation: int) -> Json:
+        is_interactive = False
+
+        def note_question() -> None:
+            nonlocal is_interactive
+            is_interactive = True
+            self._flights.keep_private((key, generation))
+
+        call.on_question = note_question
+        result = await call_next(call)
+        if eras.needs_input(result):
+            note_question()
+        if not is_interactive and not result.get("isError") and len(encoded := dumps(result)) <= MAX_ENTRY_BYTES:
+            spec = call.child.spec
+            try:
+                await self._store.put(spec.name, key or _key(call), encoded, generation, spec.cache_ttl)
+            except StoreUnavailable as error:
+                logger.debug("%s", error)
+        return result
+
+
+def _key(call: Call) -> str:
+    child = call.child
+    return digest(
+        call.caller.identity,
+        call.name,
+        child.spec.fingerprint,
+        child.known.code_version,
+        call.tool.digest,
+        call.arguments,
+    )
+
+
+def _caches_anything(spec: ServerSpec) -> bool:
+    if not spec.settings.cache_tool_results or not spec.cache_ttl:
+        return False
+    if spec.entry.cache is None:
+        policies = spec.manifest.base.tools.values() if spec.manifest else ()
+        return any(policy.cache or policy.cache_with for policy in policies)
+    return bool(spec.entry.cache)
+
+
+def _is_cacheable(call: Call) -> bool:
+    tool, chosen = call.tool, call.child.spec.entry.cache
+    if isinstance(chosen, list):
+        return any(fnmatchcase(name, glob) for glob in chosen for name in (tool.name, tool.full_name, tool.listed_name))
+    if chosen:
+        return tool.is_read_only
+    arguments = tool.alias.arguments(call.arguments) if tool.alias else call.arguments
+    return tool.policy.cache or arguments.get(tool.policy.cache_with or "") is not None

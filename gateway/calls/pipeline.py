@@ -1,0 +1,69 @@
+"""The order of the stages, and the door to them for every route."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from functools import partial, reduce
+from typing import Any
+
+from gateway.calls.admission import ResolveReferences, authorise, run_local, validate
+from gateway.calls.breaker import Breaker
+from gateway.calls.cache import Cache
+from gateway.calls.cache_store import CacheStore
+from gateway.calls.call import Call, Handler, Stage
+from gateway.calls.delivery import Install, PublishLinks, limit_time, retry, send, start
+from gateway.calls.rate import LimitCallerRate, LimitServerRate, RateStore
+from gateway.calls.record import Record
+from gateway.calls.slots import TakeSlots
+from gateway.children.child import Child
+from gateway.context import Caller
+from gateway.errors import CallError, Code
+from gateway.protocol.codec import Json, loads
+from gateway.results.references import References, is_reference
+from gateway.tools.registry import Registry
+from gateway.tools.tool import Tool
+
+
+class Pipeline:
+    def __init__(self, registry: Registry, references: References, cache: CacheStore, rates: RateStore) -> None:
+        self.record = Record()
+        self.breaker = Breaker()
+        self.slots = TakeSlots()
+        self.resolver = ResolveReferences(references)
+        supervisor = registry.supervisor
+        admit: list[Stage] = [self.record, authorise, self.resolver, validate, run_local]
+        recall: list[Stage] = [PublishLinks(registry.resources), Cache(cache, supervisor.installer)]
+        protect: list[Stage] = [self.breaker, LimitServerRate(rates)]
+        deliver: list[Stage] = [Install(supervisor), retry, start, limit_time, self.slots]
+        self._call_tool = _chain([*admit, LimitCallerRate(rates), *recall, *protect, *deliver], send)
+        self._forward = _chain([LimitCallerRate(rates), *protect, *deliver], send)
+
+    def surround(self, stage: Stage) -> None:
+        """Put a stage before all others."""
+        self._call_tool = partial(stage, self._call_tool)
+
+    async def call(self, tool: Tool, arguments: Any, caller: Caller, params: Json | None = None) -> Json:
+        """The tool's result as MCP has it. `params` are the rest of a client's request."""
+        if not isinstance(arguments, dict):
+            arguments = await self._as_object(tool, arguments, caller)
+        params = {**(params or {}), "name": tool.name, "arguments": arguments}
+        return await self._call_tool(Call("tools/call", params, caller, tool.full_name, tool.child, tool))
+
+    async def forward(self, child: Child, method: str, params: Json, caller: Caller, name: str) -> Json:
+        """Get a prompt, a resource or a completion, under the same limits as a tool."""
+        return await self._forward(Call(method, params, caller, f"{child.spec.name}.{name[:200]}", child))
+
+    async def _as_object(self, tool: Tool, arguments: Any, caller: Caller) -> Json:
+        if is_reference(arguments):
+            arguments = await self.resolver.resolve(arguments, {}, caller)
+        elif isinstance(arguments, str):  # Models often send the object as its JSON text.
+            with contextlib.suppress(ValueError):
+                arguments = loads(arguments.strip() or "{}")
+        if arguments is None or isinstance(arguments, dict):
+            return arguments or {}
+        raise CallError(Code.INVALID_ARGUMENTS, f"The arguments of {tool.full_name} must be one JSON object, by name.")
+
+
+def _chain(stages: Sequence[Stage], last: Handler) -> Handler:
+    return reduce(lambda call_next, stage: partial(stage, call_next), reversed(stages), last)

@@ -1,0 +1,61 @@
+"""The rate limits of servers and of profiles."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from typing import Protocol
+
+from gateway.calls.call import Call, Handler
+from gateway.errors import CallError, Code
+from gateway.protocol.codec import Json
+from gateway.settings.models import Rate
+
+
+class RateStore(Protocol):
+    async def take(self, key: str, rate: Rate) -> float:
+        """Count one call and give 0, or give the seconds until there is room for it."""
+
+
+class LocalRates:
+    def __init__(self) -> None:
+        self._times: dict[str, deque[float]] = defaultdict(deque)
+
+    async def take(self, key: str, rate: Rate) -> float:
+        times, now = self._times[key], time.monotonic()
+        while times and times[0] <= now - rate.seconds:
+            times.popleft()
+        if len(times) >= rate.calls:
+            return times[-rate.calls] + rate.seconds - now
+        times.append(now)
+        return 0.0
+
+
+@dataclass(frozen=True)
+class LimitServerRate:
+    store: RateStore
+
+    async def __call__(self, call_next: Handler, call: Call) -> Json:
+        spec = call.child.spec
+        if spec.rate and (wait := await self.store.take(f"server:{spec.name}", spec.rate)):
+            raise _refusal(f"Server {spec.name!r} takes {spec.entry.rate_limit}", wait)
+        return await call_next(call)
+
+
+@dataclass(frozen=True)
+class LimitCallerRate:
+    """Counts what reaches a server or its cache, so a workflow costs as much as its steps."""
+
+    store: RateStore
+
+    async def __call__(self, call_next: Handler, call: Call) -> Json:
+        limit = call.caller.profile and call.caller.profile.rate_limit
+        if limit and (wait := await self.store.take(f"caller:{call.caller.identity}", Rate.parse(limit))):
+            raise _refusal(f"Your profile allows {limit}", wait)
+        return await call_next(call)
+
+
+def _refusal(limit: str, wait: float) -> CallError:
+    return CallError(Code.RATE_LIMITED, f"{limit} ('rateLimit'). Try again in {math.ceil(wait)} s.")

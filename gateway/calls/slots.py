@@ -1,0 +1,79 @@
+"""Caps the calls in flight, for each server and for all, with a bounded queue in front."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from weakref import WeakKeyDictionary
+
+from gateway.calls.call import Call, Handler
+from gateway.children.child import Child
+from gateway.errors import CallError, Code
+from gateway.protocol.codec import Json
+
+MAX_QUEUE = 512
+
+
+class _Slots:
+    """A first-come semaphore whose size may change with the config."""
+
+    def __init__(self) -> None:
+        self.size = 1
+        self.taken = 0
+        self.queue: deque[asyncio.Future[None]] = deque()
+
+    async def take(self, size: int, whose: str) -> None:
+        self.size = size
+        if self.taken < size and not self.queue:
+            self.taken += 1
+            return
+        if len(self.queue) >= MAX_QUEUE:
+            text = f"{whose} has {self.taken} calls running and {MAX_QUEUE} waiting."
+            raise CallError(Code.BUSY, f"{text} Try again later, or raise 'maxConcurrentCalls'.")
+        turn = asyncio.get_running_loop().create_future()
+        self.queue.append(turn)
+        self._admit()
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self.give_back()
+            elif turn in self.queue:
+                self.queue.remove(turn)
+            raise
+
+    def give_back(self) -> None:
+        self.taken -= 1
+        self._admit()
+
+    def _admit(self) -> None:
+        while self.queue and self.taken < self.size:
+            if not (turn := self.queue.popleft()).done():
+                self.taken += 1
+                turn.set_result(None)
+
+
+class TakeSlots:
+    """The server's slot comes first, so a queue at one server holds no global slot."""
+
+    def __init__(self) -> None:
+        self._all = _Slots()
+        self._servers: WeakKeyDictionary[Child, _Slots] = WeakKeyDictionary()
+
+    def load(self, child: Child) -> tuple[int, int]:
+        """How many of a server's calls have its slots, and how many wait for one."""
+        slots = self._servers.get(child)
+        return (slots.taken, len(slots.queue)) if slots else (0, 0)
+
+    async def __call__(self, call_next: Handler, call: Call) -> Json:
+        spec = call.child.spec
+        own = self._servers.get(call.child) or self._servers.setdefault(call.child, _Slots())
+        await own.take(spec.entry.max_concurrent_calls, f"Server {spec.name!r}")
+        try:
+            await self._all.take(spec.settings.max_concurrent_calls, "The gateway")
+            try:
+                return await call_next(call)
+            finally:
+                self._all.give_back()
+        finally:
+            own.give_back()

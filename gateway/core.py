@@ -1,0 +1,144 @@
+"""The gateway itself: it owns all the parts, and is the Python API."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from pathlib import Path
+from typing import Any, Self
+
+from gateway.calls.cache_store import CacheStore, LocalCache
+from gateway.calls.pipeline import Pipeline
+from gateway.calls.rate import LocalRates
+from gateway.context import AskConsent, Caller
+from gateway.errors import ConfigError
+from gateway.files import Stamp, stamp
+from gateway.protocol.codec import Json
+from gateway.protocol.content import raise_if_failed, value_of
+from gateway.results.references import References
+from gateway.results.store import LocalResults
+from gateway.settings.config import Config, ConfigSource, load_config
+from gateway.tasks import Background
+from gateway.tools.finder import Finder
+from gateway.tools.registry import Registry
+from gateway.tools.status import ServerStatus, statuses
+from gateway.tools.tool import Tool
+
+logger = logging.getLogger(__name__)
+
+RELOAD_CHECK_SECONDS = 0.5
+
+
+class Gateway:
+    """Use it with `async with`: leaving the block stops every child."""
+
+    def __init__(self, config: Config, *, on_consent: AskConsent | None = None) -> None:
+        folder = config.source.home.cache
+        self.registry = Registry(config)
+        self.supervisor = self.registry.supervisor
+        self.finder = Finder(self.registry)
+        self.cache: CacheStore = LocalCache(folder)
+        self.references = References(LocalResults(folder))
+        self.pipeline = Pipeline(self.registry, self.references, self.cache, LocalRates())
+        self.caller = Caller(client=self, on_consent=on_consent)
+        """On whose behalf the methods below act."""
+        self._background = Background()
+
+    @classmethod
+    def from_config(
+        cls, path: str | Path | None = None, *, home: str | Path | None = None, on_consent: AskConsent | None = None
+    ) -> Self:
+        """`path` and `home` default as they do for the command. Without `on_consent`, nobody can be asked."""
+        return cls(load_config(ConfigSource.find(path, home)), on_consent=on_consent)
+
+    @property
+    def config(self) -> Config:
+        return self.registry.config
+
+    async def __aenter__(self) -> Self:
+        self.open()
+        try:
+            await self.discover()
+        except BaseException:
+            await self.close()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def open(self) -> None:
+        """Take up the config, without starting anything."""
+        for warning in self.config.warnings:
+            logger.warning("%s", warning)
+        self.registry.apply(self.config)
+
+    async def discover(self, *, patient: bool = False) -> None:
+        """Learn the tools of servers that were never listed, where that needs nobody's consent."""
+        self.supervisor.discover(self.caller.era)
+        await self.supervisor.settled(patient=patient)
+
+    def follow_config(self) -> None:
+        """From now on, apply each change of the config and its `.env`."""
+        self._background.start(self._follow_config())
+
+    async def close(self) -> None:
+        await self._background.close()
+        self.finder.close()
+        await self.references.close()
+        await self.supervisor.close()
+        await self.cache.close()
+
+    async def call(self, name: str, arguments: Json | None = None, /, **keywords: Any) -> Any:
+        """The tool's value. Raises `CallError`, or its subclass `ToolError` if the tool itself reports a failure."""
+        result = await self.call_raw(name, {**(arguments or {}), **keywords})
+        raise_if_failed(result)
+        return value_of(result)
+
+    async def call_raw(self, name: str, arguments: Json | None = None) -> Json:
+        """The tool's whole result as MCP has it, with any images and `isError`."""
+        return await self.pipeline.call(await self.registry.find_tool(name, self.caller), arguments, self.caller)
+
+    def get_tool(self, name: str) -> Tool:
+        """By `server.tool` or `server_tool`. Raises `UnknownName`."""
+        if tool := self.registry.catalog.by_name.get(name):
+            return tool
+        raise self.registry.unknown_tool(name, self.caller)
+
+    def list_tools(self) -> list[Tool]:
+        return self.registry.tools_for(self.caller)
+
+    async def search_tools(
+        self, query: str, category: str | None = None, *, server: str | None = None, limit: int = 10
+    ) -> list[Tool]:
+        """Best first."""
+        return (await self.finder.find(query, self.caller, category=category, server=server, limit=limit)).tools
+
+    def list_servers(self) -> list[ServerStatus]:
+        return statuses(self.registry, self.caller)
+
+    async def _follow_config(self) -> None:
+        seen: list[Stamp] | None = None
+        while True:
+            await asyncio.sleep(RELOAD_CHECK_SECONDS)
+            source = self.config.source
+            files = [stamp(path) for path in (source.path, source.env_file, source.home.ledger, source.home.snapshots)]
+            if files != seen:
+                seen = files
+                await self._reload()
+
+    async def _reload(self) -> None:
+        try:
+            config = await asyncio.to_thread(load_config, self.config.source)
+        except ConfigError as error:
+            logger.warning("%s The last good config stays in use.", error)
+            return
+        if config != self.config:
+            for warning in (warning for warning in config.warnings if warning not in self.config.warnings):
+                logger.warning("%s", warning)
+            self.registry.apply(config)
+        for child in self.supervisor.children.values():
+            child.known.reload()
+        client = self.supervisor.services.sole_client
+        if client or self.supervisor.has_discovered:
+            self.supervisor.discover(client.era if client else None)

@@ -1,0 +1,1 @@
+"""Large results, stored whole and passed around by reference."""

@@ -1,0 +1,116 @@
+"""Looks tools and prompts up by either of their names, and keeps the catalog current."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from typing import TypeVar
+
+from gateway.children.child import Child
+from gateway.children.supervisor import Supervisor
+from gateway.context import Caller
+from gateway.errors import INVALID_PARAMS, CallError, Code, RpcError, UnknownName
+from gateway.settings.config import Config
+from gateway.tools.catalog import Catalog, Prompt
+from gateway.tools.resources import Resources
+from gateway.tools.tool import OWN_SERVER, Provider, Tool
+
+T = TypeVar("T")
+
+
+class Registry:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.supervisor = Supervisor(config.source, self.changed)
+        self.resources = Resources(self.supervisor)
+        self.watchers: list[Callable[[], None]] = []
+        self._providers: list[Provider] = []
+        self._catalog: Catalog | None = None
+
+    @property
+    def catalog(self) -> Catalog:
+        if self._catalog is None:
+            local = [tool for provider in self._providers for tool in provider.tools()]
+            self._catalog = Catalog(list(self.supervisor.children.values()), local)
+        return self._catalog
+
+    def apply(self, config: Config) -> None:
+        self.config = config
+        self.supervisor.apply(config.servers)
+
+    def add(self, provider: Provider) -> None:
+        self._providers.append(provider)
+        self.changed()
+
+    def changed(self) -> None:
+        self._catalog = None
+        self.resources.forget_listings()
+        for watcher in self.watchers:
+            watcher()
+
+    def tools_for(self, caller: Caller) -> list[Tool]:
+        """Without the gateway's own."""
+        return [tool for tool in self.catalog.tools if tool.server != OWN_SERVER and tool.is_for(caller)]
+
+    def child(self, name: str, caller: Caller) -> Child:
+        visible = {name: child for name, child in self.supervisor.children.items() if caller.may_see(name)}
+        if name in visible:
+            return visible[name]
+        if name in self.config.servers and caller.may_see(name):
+            raise RpcError(INVALID_PARAMS, self._is_disabled(name))
+        raise UnknownName("server", name, visible, f"Run `{self.config.source.command('servers', 'list')}`.")
+
+    async def find_tool(self, name: str, caller: Caller) -> Tool:
+        if tool := self.catalog.by_name.get(name) or await self._learn(
+            name, caller, lambda: self.catalog.by_name.get(name)
+        ):
+            return tool
+        raise self.unknown_tool(name, caller)
+
+    def unknown_tool(self, name: str, caller: Caller) -> RpcError:
+        for server, spec in self.config.servers.items():
+            if not spec.enabled and caller.may_see(server) and name.startswith((f"{server}.", f"{spec.prefix}_")):
+                return RpcError(INVALID_PARAMS, f"Unknown tool {name[:200]!r}. {self._is_disabled(server)}")
+        tools = (tool for tool in self.catalog.tools if tool.is_for(caller))
+        known = [tool.full_name if "." in name else tool.listed_name for tool in tools]
+        return UnknownName("tool", name, known, "Search for it by what it should do.")
+
+    async def find_prompt(self, name: str, caller: Caller) -> Prompt:
+        def look() -> Prompt | None:
+            return next((one for one in self.catalog.prompts if name in (one.listed_name, one.full_name)), None)
+
+        if (prompt := look() or await self._learn(name, caller, look)) is None:
+            known = [one.listed_name for one in self.catalog.prompts if caller.may_use(one.full_name)]
+            raise UnknownName("prompt", name, known, "prompts/list shows what there is.")
+        if not caller.may_use(prompt.full_name):
+            raise CallError(Code.FORBIDDEN, f"Your profile may not use {prompt.full_name}. Ask the gateway's owner.")
+        return prompt
+
+    async def _learn(self, name: str, caller: Caller, look: Callable[[], T | None]) -> T | None:
+        """The name may be of a server that was never listed. Its beginning only suggests which to start."""
+        for child in self._strangers(caller):
+            rest = _after(name, f"{child.spec.name}.") or _after(name, f"{child.spec.prefix}_")
+            if rest and child.spec.offers(rest) and caller.may_use(f"{child.spec.name}.{rest}"):
+                await self.supervisor.meet(child, caller, f"{child.spec.name}.{rest}")
+                if found := look():
+                    return found
+        await self.supervisor.settled()
+        for child in self._strangers(caller):
+            if not look() and not child.spec.prefix and not self.supervisor.installer.needs_consent(child.spec):
+                with contextlib.suppress(CallError):
+                    await self.supervisor.meet(child, caller)
+        return look()
+
+    def _strangers(self, caller: Caller) -> list[Child]:
+        children = self.supervisor.children
+        strangers = [child for name, child in children.items() if child.known.is_stale and caller.may_see(name)]
+        return sorted(strangers, key=lambda child: -len(child.spec.prefix))
+
+    def _is_disabled(self, server: str) -> str:
+        return (
+            f"Server {server!r} is disabled. To use it, run: {self.config.source.command('servers', 'enable', server)}"
+        )
+
+
+def _after(name: str, beginning: str) -> str:
+    return name.removeprefix(beginning) if name.startswith(beginning) else ""

@@ -1,0 +1,122 @@
+"""What the gateway does with the JSON Schemas of tools. It never changes one, and never fetches a `$ref`."""
+
+import itertools
+import json
+from collections.abc import Callable
+from typing import Any
+
+from gateway.protocol.codec import Json, as_object
+
+MAX_PROBLEMS = 5
+_MAX_PROBLEM_CHARS = 300
+_MAX_CHOICES_CHARS = 90
+
+
+def checker(schema: Any) -> Callable[[Any], list[str]]:
+    """A function that says what is wrong with a value. A schema that cannot be used accepts everything."""
+    import jsonschema_rs
+
+    try:
+        validator = jsonschema_rs.validator_for(schema, offline=True, validate_formats=False, mask="the value")
+    except (ValueError, TypeError, jsonschema_rs.ReferencingError):
+        return lambda value: []
+
+    def problems(value: Any) -> list[str]:
+        try:
+            if validator.is_valid(value):
+                return []
+            errors = list(itertools.islice(validator.iter_errors(value), MAX_PROBLEMS))
+        except ValueError:  # Half an emoji, say: the tool may still take it.
+            return []
+        located = ((".".join(map(str, error.instance_path)), error.message) for error in errors)
+        return [(f"'{path}': {text}" if path else text)[:_MAX_PROBLEM_CHARS] for path, text in located]
+
+    return problems
+
+
+def flaw(schema: Any) -> str | None:
+    """Why a model API would refuse this input schema, and with it the whole list of tools."""
+    import jsonschema_rs
+
+    if not isinstance(schema, dict) or schema.get("type", "object") != "object":
+        return "it does not describe an object"
+    try:
+        jsonschema_rs.meta.validate({key: value for key, value in schema.items() if key != "$schema"})
+    except jsonschema_rs.ValidationError as error:
+        is_older_draft = "draft-0" in str(schema.get("$schema")) and _fits_its_draft(schema)
+        return None if is_older_draft else f"at {'.'.join(map(str, error.instance_path))}, {error.message[:200]}"
+    except (ValueError, jsonschema_rs.ReferencingError):
+        pass
+    return None
+
+
+def _fits_its_draft(schema: Json) -> bool:
+    import jsonschema_rs
+
+    try:
+        return jsonschema_rs.meta.is_valid(schema)
+    except (ValueError, jsonschema_rs.ReferencingError):
+        return False
+
+
+def properties_of(schema: Any) -> dict[str, Json]:
+    return {name: as_object(value) for name, value in as_object(as_object(schema).get("properties")).items()}
+
+
+def required_of(schema: Any) -> list[str]:
+    required = as_object(schema).get("required")
+    return [name for name in required if isinstance(name, str)] if isinstance(required, list) else []
+
+
+def types_of(schema: Json) -> set[str]:
+    """The JSON types that a schema names, itself or in its alternatives."""
+    declared = schema.get("type", [])
+    own = {str(name) for name in (declared if isinstance(declared, list) else [declared])}
+    return own.union(*map(types_of, _alternatives(schema)))
+
+
+def signature(schema: Any, room: int = 10_000) -> str:
+    """The arguments on one line, such as `url: string, limit?: integer`. Required ones stay, whatever the `room`."""
+    properties, required = properties_of(schema), required_of(schema)
+    parts = [f"{name}: {_sketch(properties.get(name, {}), schema, 2)}" for name in required]
+    if len(", ".join(parts)) > room:
+        parts = [f"{name}: {_sketch(properties.get(name, {}), schema, 0)}" for name in required]
+    for name in (name for name in properties if name not in required):
+        part = f"{name}?: {_sketch(properties[name], schema, 1)}"
+        if len(", ".join([*parts, part])) > room:
+            return ", ".join([*parts, "…"])
+        parts.append(part)
+    return ", ".join(parts)
+
+
+def _alternatives(schema: Json) -> list[Json]:
+    options = schema.get("anyOf") or schema.get("oneOf")
+    return [as_object(option) for option in options] if isinstance(options, list) else []
+
+
+def _followed(schema: Json, root: Any) -> Json:
+    reference = schema.get("$ref")
+    if not isinstance(reference, str) or not reference.startswith("#/"):
+        return schema
+    for step in reference.split("/")[1:]:
+        root = as_object(root).get(step)
+    return as_object(root)
+
+
+def _sketch(schema: Json, root: Any, depth: int) -> str:
+    schema = _followed(schema, root)
+    choices = [schema["const"]] if "const" in schema else schema.get("enum")
+    if isinstance(choices, list) and choices:
+        listed = "|".join(json.dumps(choice, ensure_ascii=False).replace('"', "'") for choice in choices[:30])
+        return listed if len(listed) <= _MAX_CHOICES_CHARS else f"{listed[:_MAX_CHOICES_CHARS].rpartition('|')[0]}|…"
+    options = [option for option in _alternatives(schema) if option.get("type") != "null"]
+    if options and depth >= 0:
+        return "|".join(dict.fromkeys(_sketch(option, root, depth - 1) for option in options[:4]))
+    if schema.get("type") == "array" and depth >= 0:
+        item = _sketch(as_object(schema.get("items")), root, depth - 1)
+        return f"({item})[]" if "|" in item and item[0] != "{" else f"{item}[]"
+    if (fields := properties_of(schema)) and depth > 0:
+        marks = {name: "" if name in required_of(schema) else "?" for name in list(fields)[:8]}
+        inner = ", ".join(f"{name}{mark}: {_sketch(fields[name], root, 0)}" for name, mark in marks.items())
+        return f"{{{inner}{', …' if len(fields) > len(marks) else ''}}}"
+    return "|".join(sorted(types_of(schema) - {"null"})) or "any"

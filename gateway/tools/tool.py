@@ -1,0 +1,150 @@
+"""One tool of the merged registry, and what a provider of tools is."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Protocol
+
+from gateway.children.child import Child
+from gateway.context import Caller
+from gateway.files import digest
+from gateway.protocol.codec import Json, as_object, without
+from gateway.settings.manifests import ToolPolicy
+from gateway.tools import schemas
+from gateway.tools.aliases import TOOL_META, Alias
+
+OWN_SERVER = "gateway"
+Run = Callable[[Json, Caller], Awaitable[Json]]
+
+
+class Provider(Protocol):
+    """Offers tools that run inside the gateway, such as workflows."""
+
+    def tools(self) -> Sequence[Tool]: ...
+
+
+@dataclass(eq=False)
+class Tool:
+    """Either `child` or `run` answers its calls."""
+
+    server: str
+    definition: Json = field(repr=False)
+    """As MCP defines a tool, under its own name."""
+    listed_name: str
+    """What `tools/list` shows, such as `parsing_find_all`."""
+    child: Child | None = field(default=None, repr=False)
+    run: Run | None = field(default=None, repr=False)
+    alias: Alias | None = field(default=None, repr=False)
+    saved_examples: Sequence[Json] = field(default=(), repr=False)
+
+    @cached_property
+    def name(self) -> str:
+        return str(self.definition["name"])
+
+    @cached_property
+    def full_name(self) -> str:
+        return f"{self.server}.{self.name}"
+
+    @property
+    def description(self) -> str:
+        return str(self.definition.get("description") or self.definition.get("title") or "")
+
+    @property
+    def category(self) -> str:
+        spec = self.child.spec if self.child else None
+        shipped = spec and spec.manifest and (spec.manifest.category or spec.manifest.base.category)
+        return str((spec and spec.entry.category) or self._facts.get("category") or shipped or "general")
+
+    @property
+    def input_schema(self) -> Json:
+        return as_object(self.definition.get("inputSchema"))
+
+    @property
+    def output_schema(self) -> Json | None:
+        return self.definition.get("outputSchema")
+
+    @property
+    def examples(self) -> list[Json]:
+        """Each has an `input` and an `output`."""
+        shipped = self._facts.get("examples")
+        return [*(map(as_object, shipped) if isinstance(shipped, list) else ()), *self.saved_examples]
+
+    @property
+    def cost(self) -> Json | None:
+        """The server's own estimate, as `time_ms` and `cpu_intensive`."""
+        return self._facts.get("cost")
+
+    @property
+    def requires_auth(self) -> bool:
+        return bool(self._facts.get("requires_auth", self.child and self.child.spec.secrets.values))
+
+    @property
+    def rate_limit(self) -> str | None:
+        return self.child.spec.entry.rate_limit if self.child else None
+
+    @cached_property
+    def annotations(self) -> Json:
+        return as_object(self.definition.get("annotations"))
+
+    @property
+    def is_read_only(self) -> bool:
+        return self.annotations.get("readOnlyHint") is True
+
+    @property
+    def is_repeatable(self) -> bool:
+        return self.is_read_only or self.annotations.get("idempotentHint") is True
+
+    @cached_property
+    def policy(self) -> ToolPolicy:
+        manifest = self.child.spec.manifest if self.child else None
+        known = manifest.base.tools if manifest else {}
+        return known.get(self.alias.target if self.alias else self.name) or ToolPolicy()
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self.definition)
+
+    @cached_property
+    def problems_with(self) -> Callable[[Any], list[str]]:
+        return schemas.checker(self.input_schema)
+
+    @cached_property
+    def flaw(self) -> str | None:
+        """Why it is left out of `tools/list`."""
+        return schemas.flaw(self.definition.get("inputSchema") or {})
+
+    def is_for(self, caller: Caller) -> bool:
+        """The gateway's own tools are for all, since whatever they reach is checked in turn."""
+        if caller.profile is None or self.server == OWN_SERVER:
+            return True
+        return caller.may_use(self.full_name, read_only=self.is_read_only)
+
+    def listed(self, *, with_output_schema: bool) -> Json:
+        listed = without(self.definition, *(() if with_output_schema else ("outputSchema",)))
+        if TOOL_META in (meta := as_object(listed.get("_meta"))):
+            listed = {**listed, "_meta": without(meta, TOOL_META)} if len(meta) > 1 else without(listed, "_meta")
+        # Clients refuse the whole list over a schema that does not say that it is an object's.
+        schema = self.input_schema if "type" in self.input_schema else {"type": "object", **self.input_schema}
+        return {**listed, "name": self.listed_name, "inputSchema": schema}
+
+    def describe(self) -> Json:
+        return {
+            "name": self.full_name,
+            "listed_name": self.listed_name,
+            "server": self.server,
+            "description": self.description,
+            "category": self.category,
+            "input_schema": self.input_schema,
+            "output_schema": self.output_schema,
+            "annotations": self.annotations,
+            "examples": self.examples,
+            "cost": self.cost,
+            "requires_auth": self.requires_auth,
+            "rate_limit": self.rate_limit,
+        }
+
+    @property
+    def _facts(self) -> Json:
+        return as_object(as_object(self.definition.get("_meta")).get(TOOL_META))
