@@ -50,9 +50,9 @@ class References:
         return _summed_up(result, contents, ref, limit)
 
     async def within(
-        self, seconds: float, caller: Caller, limit: int, work: Callable[[Caller], Awaitable[Json]]
+        self, seconds: float, caller: Caller, limit: Callable[[], int], work: Callable[[Caller], Awaitable[Json]]
     ) -> Json:
-        """The result of `work`, or after `seconds` a reference to wait on."""
+        """The shortened result of `work`, or after `seconds` a reference to wait on."""
         if len(self._running) >= MAX_RUNNING:
             raise CallError(Code.BUSY, f"{MAX_RUNNING} calls are still running. Wait for some to end.")
         ref, running = _new_reference(), Running(caller)
@@ -64,7 +64,7 @@ class References:
             running.task.cancel()
             raise
         if result is not None:
-            return result
+            return await self.shorten(result, limit(), caller)
         self._running[key] = running
         running.task.add_done_callback(lambda _: self._running.pop(key))
         return still_running(ref)
@@ -105,7 +105,7 @@ class References:
         await self._background.close()
         await self.store.close()
 
-    async def _finish(self, key: tuple[str, str], limit: int, work: Awaitable[Json]) -> Json:
+    async def _finish(self, key: tuple[str, str], limit: Callable[[], int], work: Awaitable[Json]) -> Json:
         try:
             async with asyncio.timeout(MAX_RUNNING_SECONDS):
                 result = await work
@@ -118,7 +118,7 @@ class References:
                 raise
             result = {"content": [{"type": "text", "text": error.message}], "isError": True}
         if key in self._running:
-            result = {**result, "_meta": {**as_object(result.get("_meta")), _LIMIT_KEY: limit}}
+            result = {**result, "_meta": {**as_object(result.get("_meta")), _LIMIT_KEY: limit()}}
             await self.store.put(*key, dumps(result))
         return result
 

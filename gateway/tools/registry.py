@@ -10,6 +10,7 @@ from gateway.children.child import Child
 from gateway.children.supervisor import Supervisor
 from gateway.context import Caller
 from gateway.errors import INVALID_PARAMS, CallError, Code, RpcError, UnknownName
+from gateway.protocol.codec import Json
 from gateway.settings.config import Config
 from gateway.tools.catalog import Catalog, Prompt
 from gateway.tools.resources import Resources
@@ -51,6 +52,18 @@ class Registry:
     def tools_for(self, caller: Caller) -> list[Tool]:
         """Without the gateway's own."""
         return [tool for tool in self.catalog.tools if tool.server != OWN_SERVER and tool.is_for(caller)]
+
+    def describe(self, tool: Tool) -> Json:
+        """The tool, and how things stand with its server."""
+        if (child := tool.child) is None:
+            return {**tool.describe(), "installed": True}
+        snapshot = child.known.snapshot
+        return {
+            **tool.describe(),
+            "installed": self.supervisor.installer.is_ready(child.spec),
+            "state": child.state,
+            **({"server_instructions": snapshot.instructions} if snapshot and snapshot.instructions else {}),
+        }
 
     def child(self, name: str, caller: Caller) -> Child:
         visible = {name: child for name, child in self.supervisor.children.items() if caller.may_see(name)}

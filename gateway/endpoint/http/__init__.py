@@ -1,0 +1,1 @@
+"""Streamable HTTP for both eras, and who may use it."""

@@ -1,0 +1,174 @@
+"""The `gateway_*` tools."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+from dataclasses import asdict
+
+from gateway.context import Caller
+from gateway.endpoint.front import Front
+from gateway.endpoint.hits import report
+from gateway.errors import CallError, Code
+from gateway.protocol.codec import Json
+from gateway.protocol.content import result_of
+from gateway.results import reading
+from gateway.results.references import selected, still_running
+from gateway.tools.schemas import checker
+from gateway.tools.status import statuses
+from gateway.tools.tool import OWN_SERVER, Run, Tool
+
+# How long a search waits for the model before it answers from keywords.
+MODEL_PATIENCE_SECONDS = 8.0
+# Below the 60 s after which some clients give up.
+READ_PATIENCE_SECONDS = 50.0
+
+_READS = {"readOnlyHint": True, "openWorldHint": False}
+_TOOL_NAME = {"type": "string", "description": "As search gave it: server.tool"}
+_CALL = {"name": _TOOL_NAME, "arguments": {"type": "object", "additionalProperties": True}}
+
+
+def own_tool(name: str, run: Run, description: str, properties: Json, required: list[str], hints: Json) -> Tool:
+    schema = {"type": "object", "properties": properties, "required": required}
+    definition = {"name": name, "description": description, "inputSchema": schema, "annotations": hints}
+    tool = Tool(OWN_SERVER, definition, f"{OWN_SERVER}_{name}", run=run)
+    # Listed as objects, so that models send one; but many send its JSON text, and null for what they leave out.
+    lenient = {key: {} if value.get("type") == "object" else value for key, value in properties.items()}
+    check = functools.cache(lambda: checker({**schema, "properties": lenient, "additionalProperties": False}))
+    tool.problems_with = lambda given: check()({key: value for key, value in given.items() if value is not None})
+    return tool
+
+
+class OwnTools:
+    def __init__(self, front: Front) -> None:
+        self._front = front
+        self._gateway = front.gateway
+        self._tools = [
+            own_tool(
+                "search_tools",
+                self._search,
+                "Find tools on all servers, by what they should do or by name. Gives each one's arguments, best first.",
+                {
+                    "query": {"type": "string", "description": "The task, in plain words"},
+                    "category": {"type": "string"},
+                    "server": {"type": "string"},
+                    "limit": {"type": "integer", "minimum": 1, "maximum": 100, "default": 10},
+                },
+                ["query"],
+                _READS,
+            ),
+            own_tool(
+                "describe_tool",
+                self._describe,
+                "A tool's full schemas, examples, cost and install state, and its server's instructions.",
+                {"name": _TOOL_NAME},
+                ["name"],
+                _READS,
+            ),
+            own_tool(
+                "call_tool",
+                self._call,
+                "Call any tool, listed or not. An argument may be a gateway://results/ reference.",
+                _CALL,
+                ["name"],
+                {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True},
+            ),
+            own_tool(
+                "call_readonly_tool",
+                self._call_read_only,
+                "Call a tool that search marks read_only. Refuses all others.",
+                _CALL,
+                ["name"],
+                _READS,
+            ),
+            own_tool(
+                "read_result",
+                self._read_result,
+                "Page through, grep or query a stored result, or wait for a call that is still running.",
+                {
+                    "ref": {"type": "string", "description": "gateway://results/ID"},
+                    "offset": {"type": "integer", "minimum": 0, "description": "In characters"},
+                    "limit": {"type": "integer", "minimum": 1, "default": reading.DEFAULT_PAGE_CHARS},
+                    "pattern": {"type": "string", "description": "A regular expression to look for"},
+                    "query": {"type": "string", "description": "A JMESPath, applied first"},
+                },
+                ["ref"],
+                _READS,
+            ),
+            own_tool(
+                "list_servers",
+                self._list_servers,
+                "The state and last error of each configured server.",
+                {},
+                [],
+                _READS,
+            ),
+            own_tool(
+                "install_server",
+                self._install,
+                "Ask the user to install a configured server, so that its tools become known.",
+                {"name": {"type": "string", "description": "The server's name"}},
+                ["name"],
+                {"readOnlyHint": False, "destructiveHint": False, "idempotentHint": True, "openWorldHint": True},
+            ),
+        ]
+
+    def tools(self) -> list[Tool]:
+        return self._tools
+
+    async def _search(self, arguments: Json, caller: Caller) -> Json:
+        await self._gateway.supervisor.settled()
+        findings = await self._gateway.finder.find(
+            arguments["query"],
+            caller,
+            category=arguments.get("category") or None,
+            server=arguments.get("server") or None,
+            limit=int(arguments.get("limit") or 10),
+            patience=min(MODEL_PATIENCE_SECONDS, self._front.reply_within or MODEL_PATIENCE_SECONDS),
+        )
+        return result_of(report(findings, self._gateway))
+
+    async def _describe(self, arguments: Json, caller: Caller) -> Json:
+        registry = self._gateway.registry
+        await registry.supervisor.settled()
+        tool = registry.catalog.by_name.get(arguments["name"])
+        if tool is None or not tool.is_for(caller):
+            raise registry.unknown_tool(arguments["name"], caller)
+        return result_of(registry.describe(tool))
+
+    async def _call(self, arguments: Json, caller: Caller) -> Json:
+        return await self._front.call(arguments["name"], arguments.get("arguments"), caller)
+
+    async def _call_read_only(self, arguments: Json, caller: Caller) -> Json:
+        tool = await self._gateway.registry.find_tool(arguments["name"], caller)
+        if not tool.is_read_only or tool.annotations.get("openWorldHint") is True:
+            reason = "reaches the open world" if tool.is_read_only else "is not marked read-only"
+            raise CallError(Code.FORBIDDEN, f"{tool.full_name} {reason}. Call it with gateway_call_tool.")
+        return await self._call(arguments, caller)
+
+    async def _read_result(self, arguments: Json, caller: Caller) -> Json:
+        references = self._gateway.references
+        ref, _, fragment = arguments["ref"].strip().partition("#")
+        result = await references.load(ref, caller, self._front.reply_within or READ_PATIENCE_SECONDS)
+        if result is None:
+            return still_running(ref)
+        wants_part = fragment or any(value is not None for key, value in arguments.items() if key != "ref")
+        if (answer := references.as_answered(result, ref)) and (answer.get("isError") or not wants_part):
+            return answer
+        text = (await selected(result, fragment, arguments.get("query"))).text
+        offset = int(arguments.get("offset") or 0)
+        limit = min(int(arguments.get("limit") or reading.DEFAULT_PAGE_CHARS), reading.MAX_PAGE_CHARS)
+        if pattern := arguments.get("pattern"):
+            return result_of(await asyncio.to_thread(reading.grep, text, pattern, offset, limit))
+        return result_of(reading.page(text, offset, limit))
+
+    async def _list_servers(self, arguments: Json, caller: Caller) -> Json:
+        return result_of({"servers": [asdict(status) for status in statuses(self._gateway.registry, caller)]})
+
+    async def _install(self, arguments: Json, caller: Caller) -> Json:
+        registry = self._gateway.registry
+        child = registry.child(arguments["name"], caller)
+        # In a tool's name, so that a model cannot put a question again that the person has settled with no.
+        await registry.supervisor.meet(child, caller, f"{OWN_SERVER}_install_server")
+        tools = [tool.full_name for tool in registry.tools_for(caller) if tool.child is child]
+        return result_of({"name": child.spec.name, "installed": True, "tool_count": len(tools), "tools": tools[:50]})
