@@ -44,6 +44,10 @@ class ConfigError(GatewayError):
     """A config, or another file that the user keeps, cannot be used."""
 
 
+class UsageError(GatewayError):
+    """A command was called wrongly."""
+
+
 class StoreUnavailable(GatewayError):
     """The cache, or another store, cannot be read or written just now."""
 

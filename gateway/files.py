@@ -1,6 +1,7 @@
 """Reading and writing the files that people and other gateway processes share."""
 
 import codecs
+import contextlib
 import hashlib
 import json
 import os
@@ -12,8 +13,11 @@ Stamp = tuple[int, int] | None
 
 
 def read_text(path: Path) -> str:
-    """The text of a file as editors save it: UTF-8 or UTF-16, with or without a byte-order mark, or Windows-1252."""
-    data = path.read_bytes()
+    return decode(path.read_bytes())
+
+
+def decode(data: bytes) -> str:
+    """Text as editors save it: UTF-8 or UTF-16, with or without a byte-order mark, what it declares, or Windows-1252."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", errors="replace")
     if b"\0" in data[:2]:
@@ -21,7 +25,10 @@ def read_text(path: Path) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+        declared = re.search(rb"""(?:charset|encoding)=["']?(?!iso-8859-1\b|utf-16)([\w-]+)""", data[:2048], re.I)
+    with contextlib.suppress(LookupError, UnicodeError):
+        return data.decode(declared[1].decode() if declared else "cp1252")
+    return data.decode("cp1252", errors="replace")
 
 
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:

@@ -40,7 +40,7 @@ class Finder:
         patience: float | None = None,
     ) -> Findings:
         catalog = self._registry.catalog
-        self._check_filters(caller, category, server)
+        self.check_filters(caller, category, server)
 
         def keep(document: Document) -> bool:
             is_wanted = server in (None, "", document.server) and _same(category, document.category)
@@ -81,7 +81,7 @@ class Finder:
         if self._is_in_use:
             self._current().prepare(self._registry.catalog.documents)
 
-    def _check_filters(self, caller: Caller, category: str | None, server: str | None) -> None:
+    def check_filters(self, caller: Caller, category: str | None, server: str | None) -> None:
         if not category and not server:
             return
         tools = self._registry.tools_for(caller)

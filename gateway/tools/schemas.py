@@ -78,11 +78,11 @@ def types_of(schema: Json) -> set[str]:
 def signature(schema: Any, room: int = 10_000) -> str:
     """The arguments on one line, such as `url: string, limit?: integer`. Required ones stay, whatever the `room`."""
     properties, required = properties_of(schema), required_of(schema)
-    parts = [f"{name}: {_sketch(properties.get(name, {}), schema, 2)}" for name in required]
+    parts = [f"{name}: {type_sketch(properties.get(name, {}), schema, 2)}" for name in required]
     if len(", ".join(parts)) > room:
-        parts = [f"{name}: {_sketch(properties.get(name, {}), schema, 0)}" for name in required]
+        parts = [f"{name}: {type_sketch(properties.get(name, {}), schema, 0)}" for name in required]
     for name in (name for name in properties if name not in required):
-        part = f"{name}?: {_sketch(properties[name], schema, 1)}"
+        part = f"{name}?: {type_sketch(properties[name], schema, 1)}"
         if len(", ".join([*parts, part])) > room:
             return ", ".join([*parts, "…"])
         parts.append(part)
@@ -103,7 +103,7 @@ def _followed(schema: Json, root: Any) -> Json:
     return as_object(root)
 
 
-def _sketch(schema: Json, root: Any, depth: int) -> str:
+def type_sketch(schema: Json, root: Any, depth: int) -> str:
     schema = _followed(schema, root)
     choices = [schema["const"]] if "const" in schema else schema.get("enum")
     if isinstance(choices, list) and choices:
@@ -111,12 +111,12 @@ def _sketch(schema: Json, root: Any, depth: int) -> str:
         return listed if len(listed) <= _MAX_CHOICES_CHARS else f"{listed[:_MAX_CHOICES_CHARS].rpartition('|')[0]}|…"
     options = [option for option in _alternatives(schema) if option.get("type") != "null"]
     if options and depth >= 0:
-        return "|".join(dict.fromkeys(_sketch(option, root, depth - 1) for option in options[:4]))
+        return "|".join(dict.fromkeys(type_sketch(option, root, depth - 1) for option in options[:4]))
     if schema.get("type") == "array" and depth >= 0:
-        item = _sketch(as_object(schema.get("items")), root, depth - 1)
+        item = type_sketch(as_object(schema.get("items")), root, depth - 1)
         return f"({item})[]" if "|" in item and item[0] != "{" else f"{item}[]"
     if (fields := properties_of(schema)) and depth > 0:
         marks = {name: "" if name in required_of(schema) else "?" for name in list(fields)[:8]}
-        inner = ", ".join(f"{name}{mark}: {_sketch(fields[name], root, 0)}" for name, mark in marks.items())
+        inner = ", ".join(f"{name}{mark}: {type_sketch(fields[name], root, 0)}" for name, mark in marks.items())
         return f"{{{inner}{', …' if len(fields) > len(marks) else ''}}}"
     return "|".join(sorted(types_of(schema) - {"null"})) or "any"

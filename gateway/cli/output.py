@@ -1,0 +1,117 @@
+"""What commands print: JSON for programs, tables for people, plain text in a pipe."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from gateway.cli.invocation import invocation
+from gateway.errors import INVALID_PARAMS, CallError, Code, ConfigError, GatewayError, RpcError, UsageError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+FAILURE = 1
+WRONG_CALL = 2
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_COLOURS = {
+    **dict.fromkeys(("running", "ok"), "green"),
+    **dict.fromkeys(("starting", "installing", "backoff", "needs_setup", "warning"), "yellow"),
+    **dict.fromkeys(("failed", "problem"), "red"),
+    **dict.fromkeys(("disabled", "not_installed"), "dim"),
+}
+
+
+@functools.cache
+def console(*, stderr: bool = False) -> Console:
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def printable(text: str) -> str:
+    """A server's text must not steer the terminal."""
+    return _CONTROL.sub("", text)
+
+
+def print_json(value: Any) -> None:
+    text = json.dumps(value, indent=2, ensure_ascii=False, default=str)
+    try:
+        text.encode(sys.stdout.encoding)
+    except UnicodeEncodeError:
+        text = json.dumps(value, indent=2, default=str)
+    print(text)
+
+
+def print_value(value: Any) -> None:
+    if isinstance(value, str) and not invocation().as_json:
+        print(printable(value) if sys.stdout.isatty() else value, end="" if value.endswith("\n") else "\n")
+    else:
+        print_json(value)
+
+
+def report(value: Any, sentence: str) -> None:
+    print_json(value) if invocation().as_json else print(printable(sentence))
+
+
+def note(text: str) -> None:
+    """For the person, beside the output."""
+    if sys.stderr.isatty():
+        console(stderr=True).print(printable(text), style="dim", soft_wrap=True)
+    else:
+        print(printable(text), file=sys.stderr)
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """On a terminal the last column is cut to fit."""
+    lines = [
+        [" ".join(printable("" if cell is None else str(cell)).split()) for cell in row] for row in (headings, *rows)
+    ]
+    widths = [max(len(line[column]) for line in lines) for column in range(len(headings))]
+    for number, line in enumerate(lines):
+        cells = [f"{cell:{width}}  " for cell, width in zip(line, widths, strict=True)]
+        if not sys.stdout.isatty():
+            print("".join(cells).rstrip())
+            continue
+        from rich.text import Text
+
+        styles = [
+            _COLOURS.get(cell, "" if column else "cyan") if number else "bold" for column, cell in enumerate(line)
+        ]
+        text = Text.assemble(*zip(cells, styles, strict=True))
+        text.rstrip()
+        console().print(text, no_wrap=True, overflow="ellipsis")
+
+
+def print_error(message: str) -> None:
+    if sys.stderr.isatty():
+        from rich.text import Text
+
+        console(stderr=True).print(Text.assemble(("error: ", "bold red"), printable(message)), soft_wrap=True)
+    else:
+        print(f"error: {printable(message)}", file=sys.stderr)
+
+
+def fail(error: Exception) -> int:
+    """Say what went wrong, and give the exit status."""
+    if isinstance(error, GatewayError):
+        message = str(error)
+    elif isinstance(error, OSError):
+        message = f"{error}. Check that path, its permissions and the free space."
+    else:
+        message = f"The gateway failed: {error!r}. Run the command again with --verbose to see where."
+    is_wrong_call = (
+        isinstance(error, ConfigError | UsageError)
+        or (isinstance(error, RpcError) and error.code == INVALID_PARAMS)
+        or (isinstance(error, CallError) and error.code == Code.INVALID_ARGUMENTS)
+    )
+    if invocation().as_json:
+        code = error.code if isinstance(error, CallError) else "wrong_call" if is_wrong_call else "failed"
+        print_json({"error": code, "message": message})
+    print_error(message)
+    return WRONG_CALL if is_wrong_call else FAILURE

@@ -1,0 +1,111 @@
+"""The person at the terminal, as a caller: they see progress, and are asked for consent."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+import sys
+import threading
+from typing import TYPE_CHECKING
+
+from gateway.cli.output import console, note, printable
+from gateway.context import Caller, ConsentAnswer, ConsentRequest
+from gateway.protocol.codec import Json
+
+if TYPE_CHECKING:
+    from rich.status import Status
+
+_ANSWERS = {
+    **dict.fromkeys(("y", "yes", "i", "install"), ConsentAnswer(install=True)),
+    **dict.fromkeys(("a", "always"), ConsentAnswer(install=True, remember=True)),
+    **dict.fromkeys(("n", "no", "s", "skip", ""), ConsentAnswer(install=False)),
+    **dict.fromkeys(("v", "never"), ConsentAnswer(install=False, remember=True)),
+}
+_CHOICES = "[y] install  [n] skip  [a] install and remember  [v] skip and remember"
+
+
+def is_interactive() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+async def say_yes(request: ConsentRequest) -> ConsentAnswer:
+    return ConsentAnswer(install=True)
+
+
+class Terminal:
+    _status: Status | None = None
+
+    def __init__(self, caller: Caller, *, assume_yes: bool) -> None:
+        self._last_message = ""
+        self._one_question = asyncio.Lock()
+        caller.on_progress = self._show_progress
+        caller.on_consent = say_yes if assume_yes else self._ask if is_interactive() else None
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *_: object) -> None:
+        self.clear()
+
+    @classmethod
+    def clear(cls) -> None:
+        """Take the spinner away."""
+        if cls._status:
+            cls._status.stop()
+            cls._status = None
+
+    def _show_progress(self, params: Json) -> None:
+        message = printable(str(params.get("message") or "Working"))
+        if not sys.stderr.isatty():
+            if (step := message.partition(" (")[0]) != self._last_message and params.get("message"):
+                self._last_message = step
+                note(message)
+        elif not self._one_question.locked():
+            from rich.text import Text
+
+            if Terminal._status is None:
+                Terminal._status = console(stderr=True).status("")
+                Terminal._status.start()
+            Terminal._status.update(Text(message))
+
+    async def _ask(self, request: ConsentRequest) -> ConsentAnswer:
+        async with self._one_question:
+            self.clear()
+            _show_request(request)
+            while True:
+                console(stderr=True).print("Install it? [y/N/a/v] ", style="bold", end="")
+                if answer := _ANSWERS.get((await _read_line()).strip().lower()):
+                    return answer
+
+
+def _show_request(request: ConsentRequest) -> None:
+    from rich.console import Group
+    from rich.panel import Panel
+    from rich.table import Table
+    from rich.text import Text
+
+    size = f"about {request.size_mb:g} MB" if request.size_mb else "unknown"
+    facts = {"Tool": request.tool, "Server": request.server, "Package": request.package, "Source": request.source}
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="dim")
+    grid.add_column(overflow="fold")
+    for label, value in {**facts, "Size": size}.items():
+        if value:
+            grid.add_row(label, Text(printable(value)))
+    body = Group(grid, Text(), Text(_CHOICES))
+    console(stderr=True).print(Panel.fit(body, title=Text("This server is not installed"), border_style="cyan"))
+
+
+async def _read_line() -> str:
+    """On a thread that nothing waits for, so that Ctrl-C ends the command at once."""
+    loop = asyncio.get_running_loop()
+    line: asyncio.Future[str] = loop.create_future()
+
+    def read() -> None:
+        text = os.read(0, 4096).decode(errors="replace")
+        with contextlib.suppress(RuntimeError):
+            loop.call_soon_threadsafe(lambda: line.done() or line.set_result(text))
+
+    threading.Thread(target=read, daemon=True).start()
+    return await line
