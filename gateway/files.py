@@ -17,7 +17,7 @@ def read_text(path: Path) -> str:
 
 
 def decode(data: bytes) -> str:
-    """Text as editors save it: UTF-8 or UTF-16, with or without a byte-order mark, what it declares, or Windows-1252."""
+    """Text as editors save it: UTF-8 or UTF-16, marked or not, else the encoding that it declares, or Windows-1252."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", errors="replace")
     if b"\0" in data[:2]:

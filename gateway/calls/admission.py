@@ -64,7 +64,7 @@ async def validate(call_next: Handler, call: Call) -> Json:
 
 
 async def run_local(call_next: Handler, call: Call) -> Json:
-    """Workflows and the gateway's own tools end here. They hold no slot, so the calls that they make cannot deadlock."""
+    """Workflows and the gateway's own tools end here. They hold no slot, so their own calls cannot deadlock."""
     if call.tool.run:
         return await call.tool.run(call.arguments, replace(call.caller, relays_rounds=False))
     return await call_next(call)

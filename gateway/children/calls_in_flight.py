@@ -54,7 +54,7 @@ class CallsInFlight:
                 call.caller.on_progress(without(params, "progressToken"))
 
     def log(self, params: Json) -> None:
-        callers = [call.caller for call in self._of_one_client()] or [self._sole_client()]
+        callers: list[Caller | None] = [call.caller for call in self._of_one_client()] or [self._sole_client()]
         if listener := next((caller.on_log for caller in callers if caller and caller.on_log), None):
             listener(params)
 

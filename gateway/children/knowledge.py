@@ -51,7 +51,7 @@ class Knowledge:
     @property
     def snapshot(self) -> Snapshot | None:
         manifest = self._spec.manifest
-        return self._memory.snapshot or self._outdated or (manifest and shipped_snapshot(manifest.base.name))
+        return self._memory.snapshot or self._outdated or (shipped_snapshot(manifest.base.name) if manifest else None)
 
     @property
     def is_stale(self) -> bool:

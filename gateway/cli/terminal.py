@@ -105,7 +105,7 @@ async def _read_line() -> str:
     def read() -> None:
         text = os.read(0, 4096).decode(errors="replace")
         with contextlib.suppress(RuntimeError):
-            loop.call_soon_threadsafe(lambda: line.done() or line.set_result(text))
+            loop.call_soon_threadsafe(lambda: None if line.done() else line.set_result(text))
 
     threading.Thread(target=read, daemon=True).start()
     return await line

@@ -162,9 +162,9 @@ class Connection:
         return await self._ask(None, method, params)
 
     def _log_between_calls(self, params: Json) -> None:
-        if self._is_initialized.is_set() and self._legacy:
-            if eras.is_loud_enough(params.get("level"), self._legacy.log_level):
-                self.peer.notify("notifications/message", params)
+        threshold = self._legacy.log_level if self._legacy else None
+        if self._is_initialized.is_set() and eras.is_loud_enough(params.get("level"), threshold):
+            self.peer.notify("notifications/message", params)
 
     def _await_visit(self, visit: Json) -> None:
         if self._legacy:

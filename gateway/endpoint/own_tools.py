@@ -33,7 +33,7 @@ def own_tool(name: str, run: Run, description: str, properties: Json, required: 
     definition = {"name": name, "description": description, "inputSchema": schema, "annotations": hints}
     tool = Tool(OWN_SERVER, definition, f"{OWN_SERVER}_{name}", run=run)
     # Listed as objects, so that models send one; but many send its JSON text, and null for what they leave out.
-    lenient = {key: {} if value.get("type") == "object" else value for key, value in properties.items()}
+    lenient: Json = {key: {} if value.get("type") == "object" else value for key, value in properties.items()}
     check = functools.cache(lambda: checker({**schema, "properties": lenient, "additionalProperties": False}))
     tool.problems_with = lambda given: check()({key: value for key, value in given.items() if value is not None})
     return tool

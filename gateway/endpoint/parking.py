@@ -58,6 +58,11 @@ class _Conversation:
             ):
                 answer.set_result(response)
 
+    def finished(self, task: asyncio.Task[Json]) -> None:
+        if not task.cancelled():
+            task.exception()  # Its client may never come back for it, which is no reason for a warning.
+        self.news.set()
+
     def end(self) -> None:
         self.is_over = True
         self.task.cancel()
@@ -81,9 +86,7 @@ class Parking:
         else:
             conversation = _Conversation(relay)
             conversation.task = asyncio.create_task(work(replace(caller, on_question=conversation.ask)))
-            conversation.task.add_done_callback(
-                lambda task: (task.cancelled() or task.exception(), conversation.news.set())
-            )
+            conversation.task.add_done_callback(conversation.finished)
         try:
             while not conversation.questions and not conversation.task.done():
                 conversation.news.clear()

@@ -89,7 +89,8 @@ class Peer:
             raise self.closed.result()
         send = via or self.send
         request_id = next(self._ids)
-        reply = self._awaited[request_id] = asyncio.get_running_loop().create_future()
+        reply: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
+        self._awaited[request_id] = reply
         try:
             send({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
             return await reply

@@ -77,7 +77,7 @@ class Resources:
     def _claimants(self, uri: str) -> list[str]:
         if listed := self._listings().get(uri):
             return listed
-        if (linked := self._linked.get(uri)) in self._children:
+        if (linked := self._linked.get(uri)) and linked in self._children:
             return [linked]
         return list(dict.fromkeys(server for server, template in self._templates if _fits(template, uri)))
 

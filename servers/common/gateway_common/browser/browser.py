@@ -124,7 +124,7 @@ class Browser:
             context = await process.new_context(**options, proxy={"server": proxy.url}, accept_downloads=False)
             context.set_default_timeout(settings.browser_timeout_s * 1000)
             page = await context.new_page()
-        return page
+        return page  # noqa: RET504 (mypy takes a cancel scope to swallow errors)
 
     async def _running(self, dead: async_api.Browser | None = None) -> async_api.Browser:
         async with self._launching:
@@ -135,6 +135,7 @@ class Browser:
                     await self._shut_down()
                     self._playwright = await start_playwright()
                     self._process = await launch(self._playwright, self._settings, self._dead_end.url)
+            assert self._process
             return self._process
 
     async def _shut_down(self) -> None:

@@ -1,0 +1,20 @@
+import pytest
+from hypothesis import settings
+
+from tests.support.world import World
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture
+def world(tmp_path):
+    world = World(tmp_path)
+    with world.stack:
+        yield world
+    assert "Traceback" not in world.stderr or "last output" in world.stderr, world.stderr
+
+
+@pytest.fixture(params=[False, True], ids=["legacy client", "modern client"])
+def modern(request):
+    return request.param
