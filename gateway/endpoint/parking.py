@@ -23,6 +23,8 @@ from gateway.protocol.rpc import Request
 from gateway.protocol.translate import question_for_client
 
 HANDLE_PREFIX = "gateway:parked:"
+# A child may be a gateway too, whose handles must not be taken for ours.
+_ESCAPE = "gateway:child:"
 PARKED_SECONDS = 600
 MAX_PARKED = 1000
 
@@ -79,10 +81,12 @@ class Parking:
         self, request: Request, caller: Caller, relay: Relay, work: Callable[[Caller], Coroutine[Any, Any, Json]]
     ) -> Json:
         state = request.params.get("requestState")
+        if isinstance(state, str) and state.startswith(_ESCAPE):
+            request.params["requestState"] = state.removeprefix(_ESCAPE)
         if isinstance(state, str) and state.startswith(HANDLE_PREFIX):
             conversation = self._resume(state, request, caller)
         elif not caller.capabilities:
-            return await work(caller)
+            return _escaped(await work(caller))
         else:
             conversation = _Conversation(relay)
             conversation.task = asyncio.create_task(work(replace(caller, on_question=conversation.ask)))
@@ -99,7 +103,7 @@ class Parking:
         finally:
             conversation.relay.request = None
         conversation.is_over = True
-        return conversation.task.result()
+        return _escaped(conversation.task.result())
 
     def close(self) -> None:
         for key in list(self._parked):
@@ -129,6 +133,12 @@ class Parking:
         conversation = self._parked.pop(key)
         conversation.expiry.cancel()
         conversation.end()
+
+
+def _escaped(result: Json) -> Json:
+    state = result.get("requestState")
+    is_like_ours = isinstance(state, str) and state.startswith((HANDLE_PREFIX, _ESCAPE))
+    return {**result, "requestState": f"{_ESCAPE}{state}"} if is_like_ours else result
 
 
 def _binding(request: Request, caller: Caller) -> str:

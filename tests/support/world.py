@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import re
+import socket
 import subprocess
 import sys
 import time
@@ -34,6 +35,16 @@ def is_alive(pid):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def accept(method, params):
@@ -115,6 +126,15 @@ class World:
         assert process.poll() is None, log.read_text()
         served.address = re.search(r"(http://\S+)/mcp", log.read_text())[1]
         return served
+
+    def start_server(self, command_for):
+        """Run a program that listens on the port which `command_for(port) -> (command, variables)` gives it."""
+        port = free_port()
+        command, variables = command_for(port)
+        process = subprocess.Popen(command, env={**self.env, **variables}, cwd=self.folder, stdout=subprocess.DEVNULL)
+        self.stack.callback(Served(process, "", self.stack).stop)
+        eventually(lambda: is_listening(port))
+        return port
 
     def run(self, *arguments, status=0, stdin=""):
         command = [*self.program, *map(str, arguments)]

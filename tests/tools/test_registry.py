@@ -76,7 +76,7 @@ def test_schemas_pass_untouched_and_nothing_is_fetched(world):
                 "definitions": {"tree": tree},
                 "properties": {"root": {"$ref": "#/definitions/tree"}},
             },
-            "remote": {"type": "object", "properties": {"it": {"$ref": site.url("/schema.json")}}},
+            "remote": {"type": "object", "properties": {"it": {"$ref": f"{site.origin}/schema.json"}}},
             "endless": {"type": "object", "properties": {"it": {"$ref": "#/properties/it"}}},
         }
         tools = [{"name": name, "inputSchema": schema, "x-new": 1} for name, schema in schemas.items()]
