@@ -41,4 +41,4 @@ def test_every_scored_scenario_passes(world, suite, fixture_server, revision):
     url = world.serve_http("--no-auth").url
     command = [*suite, "server", "--url", url, "--requirements", revision]
     done = subprocess.run(command, cwd=world.folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout[-20_000:] + done.stderr
+    assert done.returncode == 0, done.stdout.rpartition("SUMMARY")[2] + done.stderr
