@@ -49,7 +49,7 @@ class Connection:
         self.peer.close(RpcError(INTERNAL_ERROR, "The client has left."))
 
     async def _serve(self, request: Request) -> Json:
-        is_modern = eras.is_modern(request.params) and request.method != "initialize"
+        is_modern = eras.is_modern(request.params)
         era = Era.MODERN if is_modern else Era.LEGACY
         try:
             result = await (self._serve_modern(request) if is_modern else self._serve_legacy(request))

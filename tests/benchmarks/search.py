@@ -1,4 +1,4 @@
-"""Quality and speed of tool search: `.venv/bin/python tests/benchmarks/search.py DATA`.
+"""Quality and speed of tool search: `.venv/bin/python -m tests.benchmarks.search DATA`.
 
 DATA holds a folder for each set, with two files:
   catalog.json    {"server": [{"name", "description", "inputSchema"}, ...]}
@@ -18,6 +18,8 @@ from pathlib import Path
 from statistics import mean, median
 
 from gateway.tools.search import Document, ToolSearch
+from tests.support.client import text
+from tests.support.world import World
 
 SHORT_QUERIES = ["read a file", "what o'clock is it in Tokyo", "send an email", "take a screenshot", "git_log"]
 COLD_RUNS = 7
@@ -43,13 +45,13 @@ def read_queries(folder):
     return [json.loads(line) for line in (folder / "queries.jsonl").read_bytes().splitlines() if line.strip()]
 
 
-def with_typo(text, chance):
+def with_typo(query, chance):
     """Swaps two letters inside the longest word."""
-    word = max(re.findall(r"[A-Za-z]+", text), key=len, default="")
+    word = max(re.findall(r"[A-Za-z]+", query), key=len, default="")
     if len(word) < 5:
-        return text
+        return query
     at = chance.randrange(1, len(word) - 1)
-    return text.replace(word, word[:at] + word[at + 1] + word[at] + word[at + 2 :], 1)
+    return query.replace(word, word[:at] + word[at + 1] + word[at] + word[at + 2 :], 1)
 
 
 async def find(search, backend, tools, query):
@@ -111,25 +113,46 @@ async def warm_speed(search, backend, folder):
         print(f"warm, {len(tools)} tools, {label} queries: {whole:.1f} ms, {ratio}")
 
 
-def seconds_to_run(*arguments):
+def behind_a_gateway(options, folder, scratch):
+    """A home whose servers have the set's tools, and whose search shares the benchmark's model and embeddings."""
+    world = World(scratch / folder.name)
+    catalog = json.loads((folder / "catalog.json").read_bytes())
+    servers = {name: world.child(f"s{number}", tools=tools) for number, (name, tools) in enumerate(catalog.items())}
+    world.configure(servers, search={"backend": options.backend, "model": options.model})
+    (world.home / "cache").mkdir(parents=True)
+    (world.home / "cache/search").symlink_to(options.cache.resolve())
+    world.run("servers", "refresh", "--all")
+    world.run("tools", "search", "warm up")
+    return world
+
+
+def context_cost(world, folder):
+    with world.stack:
+        everything, searching = (world.connect("--expose", mode) for mode in ("all", "search"))
+        lists = [len(json.dumps(client.request("tools/list"))) for client in (everything, searching)]
+        hits = [
+            len(text(searching.call("gateway_search_tools", {"query": case["query"]}))) for case in read_queries(folder)
+        ]
+        taught = len(searching.hello["instructions"].encode())
+    print(f"{folder.name}: tools/list {lists[0]} characters, {lists[1]} in search mode; instructions {taught} bytes")
+    print(f"{folder.name}: ten hits {median(hits):.0f} characters, at most {max(hits)}")
+
+
+def seconds_to_run(world, *arguments):
     started = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], check=True)
+    subprocess.run([sys.executable, *arguments], check=True, env=world.env, capture_output=True)
     return time.perf_counter() - started
 
 
-def cold_speed(options, folder):
-    once = [__file__, str(folder), "--once", "--cache", str(options.cache), "--backend", options.backend]
-    once += ["--model", options.model] if options.model else []
-    runs = [(seconds_to_run(*once), seconds_to_run("-c", "import mcp")) for _ in range(COLD_RUNS)]
+def cold_speed(world):
+    search = ["-m", "gateway", "tools", "search", SHORT_QUERIES[0]]
+    runs = [(seconds_to_run(world, *search), seconds_to_run(world, "-c", "import mcp")) for _ in range(COLD_RUNS)]
     cold, yardstick = map(median, zip(*runs, strict=True))
-    print(f"cold process: {cold:.2f} s, {cold / yardstick:.2f} x `import mcp` ({yardstick:.2f} s)")
+    print(f"cold `gateway tools search`: {cold:.2f} s, {cold / yardstick:.2f} x `import mcp` ({yardstick:.2f} s)")
 
 
-async def run(options):
+async def run(options, scratch):
     search = ToolSearch(options.cache, options.backend, options.model)
-    if options.once:
-        await find(search, options.backend, read_tools(options.data), SHORT_QUERIES[0])
-        return
     sets = sorted(path.parent for path in options.data.glob("*/catalog.json"))
     if not sets:
         sys.exit(f"{options.data} holds no folder with a catalog.json.")
@@ -138,7 +161,11 @@ async def run(options):
     if options.backend != "keyword":
         await warm_speed(search, options.backend, largest)
     search.close()
-    cold_speed(options, largest)
+    for folder in sets:
+        world = behind_a_gateway(options, folder, scratch)
+        context_cost(world, folder)
+        if folder == largest:
+            cold_speed(world)
 
 
 def main():
@@ -147,11 +174,11 @@ def main():
     parser.add_argument("--backend", default="onnx")
     parser.add_argument("--model")
     parser.add_argument("--cache", type=Path, help="keeps the model and the embeddings between runs")
-    parser.add_argument("--once", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        options.cache = options.cache or Path(scratch)
-        asyncio.run(run(options))
+        options.cache = options.cache or Path(scratch, "cache")
+        options.cache.mkdir(parents=True, exist_ok=True)
+        asyncio.run(run(options, Path(scratch)))
 
 
 if __name__ == "__main__":
