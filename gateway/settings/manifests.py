@@ -35,6 +35,15 @@ class AliasTool(_Strict):
     """A JMESPath over the tool's value."""
 
 
+class Setup(_Strict):
+    """A further download that `gateway servers install` offers. The commands are arguments to the install's Python."""
+
+    check: list[str]
+    """Exits with 0 where there is nothing to do."""
+    question: str
+    run: list[str]
+
+
 class Manifest(_Strict):
     format: Literal[1]
     name: str
@@ -53,6 +62,7 @@ class Manifest(_Strict):
     """The arguments are folders, and the server exits unless they exist."""
     max_result_chars: int | None = None
     tools: dict[str, ToolPolicy] = {}
+    setup: Setup | None = None
 
     alias_of: str | None = None
     launch_lines: list[str] = []
