@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 # QUIC and WebRTC use UDP, which would pass the proxy by. Playwright's own arguments stop the background services.
 _CHROMIUM_ARGUMENTS = [
+    "--autofill-server-url=data:,",  # Or the outline of each form on a page is sent to Google.
     "--disable-gpu",
     "--disable-quic",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
