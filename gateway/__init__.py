@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gateway.context import ConsentAnswer, ConsentRequest
     from gateway.core import Gateway
-    from gateway.errors import CallError, ConfigError, GatewayError, RpcError, ToolError, UnknownName
+    from gateway.errors import CallError, ConfigError, GatewayError, RpcError, ToolError, UnknownName, WorkflowError
     from gateway.tools.tool import Tool
+    from gateway.workflows.python import Workflow, WorkflowStep
 
 __version__ = "0.1.0"
 __all__ = [
@@ -21,10 +22,13 @@ __all__ = [
     "Tool",
     "ToolError",
     "UnknownName",
+    "Workflow",
+    "WorkflowError",
+    "WorkflowStep",
 ]
 
 # Imported on first use, so that `gateway --help` pays for none of them.
-_MODULES = ("errors", "context", "tools.tool", "core")
+_MODULES = ("errors", "context", "tools.tool", "workflows.python", "core")
 
 
 def __getattr__(name: str) -> Any:

@@ -32,6 +32,16 @@ class ConsentAnswer:
 
 
 AskConsent = Callable[[ConsentRequest], Coroutine[Any, Any, ConsentAnswer]]
+ConsentCallback = Callable[[ConsentRequest], ConsentAnswer | bool | Awaitable[ConsentAnswer | bool]]
+
+
+def as_coroutine(callback: ConsentCallback) -> AskConsent:
+    async def ask(request: ConsentRequest) -> ConsentAnswer:
+        given = callback(request)
+        answer = await given if isinstance(given, Awaitable) else given
+        return answer if isinstance(answer, ConsentAnswer) else ConsentAnswer(install=answer is True)
+
+    return ask
 
 
 @dataclass(slots=True)

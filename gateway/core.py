@@ -10,7 +10,7 @@ from typing import Any, Self
 from gateway.calls.cache_store import CacheStore, LocalCache
 from gateway.calls.pipeline import Pipeline
 from gateway.calls.rate import LocalRates
-from gateway.context import AskConsent, Caller
+from gateway.context import Caller, ConsentCallback, as_coroutine
 from gateway.errors import ConfigError
 from gateway.files import Stamp, stamp
 from gateway.protocol.codec import Json
@@ -23,6 +23,8 @@ from gateway.tools.finder import Finder
 from gateway.tools.registry import Registry
 from gateway.tools.status import ServerStatus, statuses
 from gateway.tools.tool import Tool
+from gateway.workflows.library import Workflows
+from gateway.workflows.python import Workflow, current_gateway
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +34,7 @@ RELOAD_CHECK_SECONDS = 0.5
 class Gateway:
     """Use it with `async with`: leaving the block stops every child."""
 
-    def __init__(self, config: Config, *, on_consent: AskConsent | None = None) -> None:
+    def __init__(self, config: Config, *, on_consent: ConsentCallback | None = None) -> None:
         folder = config.source.home.cache
         self.registry = Registry(config)
         self.supervisor = self.registry.supervisor
@@ -40,13 +42,18 @@ class Gateway:
         self.cache: CacheStore = LocalCache(folder)
         self.references = References(LocalResults(folder))
         self.pipeline = Pipeline(self.registry, self.references, self.cache, LocalRates())
-        self.caller = Caller(client=self, on_consent=on_consent)
+        self.workflows = Workflows(self.registry, self.pipeline)
+        self.caller = Caller(client=self, on_consent=as_coroutine(on_consent) if on_consent else None)
         """On whose behalf the methods below act."""
         self._background = Background()
 
     @classmethod
     def from_config(
-        cls, path: str | Path | None = None, *, home: str | Path | None = None, on_consent: AskConsent | None = None
+        cls,
+        path: str | Path | None = None,
+        *,
+        home: str | Path | None = None,
+        on_consent: ConsentCallback | None = None,
     ) -> Self:
         """`path` and `home` default as they do for the command. Without `on_consent`, nobody can be asked."""
         return cls(load_config(ConfigSource.find(path, home)), on_consent=on_consent)
@@ -62,9 +69,12 @@ class Gateway:
         except BaseException:
             await self.close()
             raise
+        self._outer = current_gateway.get()
+        current_gateway.set(self)
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        current_gateway.set(self._outer)
         await self.close()
 
     def open(self) -> None:
@@ -99,6 +109,14 @@ class Gateway:
         """The tool's whole result as MCP has it, with any images and `isError`."""
         return await self.pipeline.call(await self.registry.find_tool(name, self.caller), arguments, self.caller)
 
+    async def run_workflow(self, workflow: Workflow | Json | str, inputs: Json | None = None) -> Any:
+        """One written in Python, a definition, or the name of a configured one. A failed step raises `WorkflowError`."""
+        if isinstance(workflow, str):
+            return await self.call(f"workflow.{workflow.removeprefix('workflow.')}", inputs)
+        if isinstance(workflow, Workflow):
+            return await workflow.run_with(self.workflows.new_run(workflow.name, self.caller), inputs or {})
+        return await self.workflows.run_written(workflow, inputs, self.caller)
+
     def get_tool(self, name: str) -> Tool:
         """By `server.tool` or `server_tool`. Raises `UnknownName`."""
         if tool := self.registry.catalog.by_name.get(name):
@@ -121,8 +139,8 @@ class Gateway:
         seen: list[Stamp] | None = None
         while True:
             await asyncio.sleep(RELOAD_CHECK_SECONDS)
-            source = self.config.source
-            files = [stamp(path) for path in (source.path, source.env_file, source.home.ledger, source.home.snapshots)]
+            home = self.config.source.home
+            files = [stamp(path) for path in (*self.config.files, home.ledger, home.snapshots)]
             if files != seen:
                 seen = files
                 await self._reload()

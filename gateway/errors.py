@@ -34,6 +34,7 @@ class Code(StrEnum):
     TOO_LARGE = "too_large"
     RESULT_EXPIRED = "result_expired"
     FORBIDDEN = "forbidden"
+    ASSERTION_FAILED = "assertion_failed"
 
 
 class GatewayError(Exception):
@@ -82,6 +83,10 @@ class ToolError(CallError):
 
     def as_result(self) -> dict[str, Any]:
         return self.result
+
+
+class WorkflowError(CallError):
+    """A step failed. The code is that of the step's own failure, and the text says what had been done."""
 
 
 class RpcError(GatewayError):

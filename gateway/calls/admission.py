@@ -20,6 +20,8 @@ MAX_REFERENCES = 100
 async def authorise(call_next: Handler, call: Call) -> Json:
     if not call.tool.is_for(call.caller):
         raise CallError(Code.FORBIDDEN, f"Your profile may not call {call.name}. Ask the gateway's owner for access.")
+    if call.tool.refusal:
+        raise call.tool.refusal.with_traceback(None)
     return await call_next(call)
 
 

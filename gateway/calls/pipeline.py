@@ -46,7 +46,7 @@ class Pipeline:
     async def call(self, tool: Tool, arguments: Any, caller: Caller, params: Json | None = None) -> Json:
         """The tool's result as MCP has it. `params` are the rest of a client's request."""
         if not isinstance(arguments, dict):
-            arguments = await self._as_object(tool, arguments, caller)
+            arguments = await self.as_object(arguments, f"The arguments of {tool.full_name}", caller)
         params = {**(params or {}), "name": tool.name, "arguments": arguments}
         return await self._call_tool(Call("tools/call", params, caller, tool.full_name, tool.child, tool))
 
@@ -54,7 +54,7 @@ class Pipeline:
         """Get a prompt, a resource or a completion, under the same limits as a tool."""
         return await self._forward(Call(method, params, caller, f"{child.spec.name}.{name[:200]}", child))
 
-    async def _as_object(self, tool: Tool, arguments: Any, caller: Caller) -> Json:
+    async def as_object(self, arguments: Any, what: str, caller: Caller) -> Json:
         if is_reference(arguments):
             arguments = await self.resolver.resolve(arguments, {}, caller)
         elif isinstance(arguments, str):  # Models often send the object as its JSON text.
@@ -62,7 +62,7 @@ class Pipeline:
                 arguments = loads(arguments.strip() or "{}")
         if arguments is None or isinstance(arguments, dict):
             return arguments or {}
-        raise CallError(Code.INVALID_ARGUMENTS, f"The arguments of {tool.full_name} must be one JSON object, by name.")
+        raise CallError(Code.INVALID_ARGUMENTS, f"{what} must be one JSON object.")
 
 
 def _chain(stages: Sequence[Stage], last: Handler) -> Handler:

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from gateway import __version__
-from gateway.cli import cache, serve, servers, tools
+from gateway.cli import cache, serve, servers, tools, workflows
 from gateway.cli.invocation import GLOBAL_OPTIONS, Invocation, group, invocation
 from gateway.cli.output import fail
 
@@ -26,8 +26,10 @@ app = typer.Typer(
 )
 app.command(epilog=GLOBAL_OPTIONS)(serve.serve)
 app.command(epilog=GLOBAL_OPTIONS)(serve.token)
+app.command(epilog=GLOBAL_OPTIONS)(serve.extension)
 app.add_typer(group("servers", "List, install and manage servers.", *servers.COMMANDS))
 app.add_typer(group("tools", "List, search and call tools.", *tools.COMMANDS))
+app.add_typer(group("workflows", "List and run workflows.", *workflows.COMMANDS))
 app.add_typer(group("cache", "Manage cached results.", cache.clear))
 
 _FLAGS = ("--json", "--yes", "--verbose")

@@ -108,7 +108,7 @@ def fail(error: Exception) -> int:
     is_wrong_call = (
         isinstance(error, ConfigError | UsageError)
         or (isinstance(error, RpcError) and error.code == INVALID_PARAMS)
-        or (isinstance(error, CallError) and error.code == Code.INVALID_ARGUMENTS)
+        or (type(error) is CallError and error.code == Code.INVALID_ARGUMENTS)
     )
     if invocation().as_json:
         code = error.code if isinstance(error, CallError) else "wrong_call" if is_wrong_call else "failed"

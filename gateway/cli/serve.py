@@ -1,4 +1,4 @@
-"""`gateway serve` and `gateway token`"""
+"""`gateway serve`, and what its clients need."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import json
 import os
 import sys
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -62,6 +63,12 @@ def token() -> None:
 
     value = owner_token(invocation().source.home)
     report({"token": value}, value)
+
+
+def extension() -> None:
+    """Print the folder of the recorder, to load as an unpacked browser extension."""
+    folder = str(Path(__file__).resolve().parents[1] / "extension")
+    report({"folder": folder}, folder)
 
 
 def run_http(

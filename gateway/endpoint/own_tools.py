@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import functools
+from collections.abc import Mapping
 from dataclasses import asdict
 
 from gateway.context import Caller
@@ -25,7 +26,16 @@ READ_PATIENCE_SECONDS = 50.0
 
 _READS = {"readOnlyHint": True, "openWorldHint": False}
 _TOOL_NAME = {"type": "string", "description": "As search gave it: server.tool"}
-_CALL = {"name": _TOOL_NAME, "arguments": {"type": "object", "additionalProperties": True}}
+_ANYTHING = {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True}
+_OBJECT = {"type": "object", "additionalProperties": True}
+_CALL = {"name": _TOOL_NAME, "arguments": _OBJECT}
+_WORKFLOW_LESSON = (
+    "Chain tools in one call; only the final output comes back. definition: "
+    '{"steps": [{"tool": "server.tool", "arguments": {"url": "{{ inputs.url }}"}, "output": "page"}, ...], '
+    '"output": "{{ page.title }}"}. {{ }} holds a JMESPath over inputs and earlier outputs. A step may also have: when, '
+    "assert (JMESPath; result is the step's own); forEach (a list or {from, to}; gives item and index) with parallel; "
+    "repeat (a count) with until; onError (a fallback step); steps (a group) or value in place of tool."
+)
 
 
 def own_tool(name: str, run: Run, description: str, properties: Json, required: list[str], hints: Json) -> Tool:
@@ -71,7 +81,7 @@ class OwnTools:
                 "Call any tool, listed or not. An argument may be a gateway://results/ reference.",
                 _CALL,
                 ["name"],
-                {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True},
+                _ANYTHING,
             ),
             own_tool(
                 "call_readonly_tool",
@@ -111,9 +121,20 @@ class OwnTools:
                 ["name"],
                 {"readOnlyHint": False, "destructiveHint": False, "idempotentHint": True, "openWorldHint": True},
             ),
+            own_tool(
+                "run_workflow",
+                self._run_workflow,
+                _WORKFLOW_LESSON,
+                {"definition": _OBJECT, "inputs": _OBJECT},
+                ["definition"],
+                _ANYTHING,
+            ),
         ]
 
-    def tools(self) -> list[Tool]:
+    def listed_names(self) -> list[str]:
+        return [tool.listed_name for tool in self._tools]
+
+    def tools(self, of_children: Mapping[str, Tool]) -> list[Tool]:
         return self._tools
 
     async def _search(self, arguments: Json, caller: Caller) -> Json:
@@ -134,6 +155,8 @@ class OwnTools:
         tool = registry.catalog.by_name.get(arguments["name"])
         if tool is None or not tool.is_for(caller):
             raise registry.unknown_tool(arguments["name"], caller)
+        if tool.refusal:
+            raise tool.refusal.with_traceback(None)
         return result_of(registry.describe(tool))
 
     async def _call(self, arguments: Json, caller: Caller) -> Json:
@@ -172,3 +195,8 @@ class OwnTools:
         await registry.supervisor.meet(child, caller, f"{OWN_SERVER}_install_server")
         tools = [tool.full_name for tool in registry.tools_for(caller) if tool.child is child]
         return result_of({"name": child.spec.name, "installed": True, "tool_count": len(tools), "tools": tools[:50]})
+
+    async def _run_workflow(self, arguments: Json, caller: Caller) -> Json:
+        return result_of(
+            await self._gateway.workflows.run_written(arguments["definition"], arguments.get("inputs"), caller)
+        )

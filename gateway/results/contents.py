@@ -10,8 +10,6 @@ from gateway.errors import CallError, Code
 from gateway.protocol.codec import Json, as_object, dumps_text
 from gateway.protocol.content import blocks_of, parsed, unwrapped
 
-MAX_QUERY_CHARS = 2000
-
 
 def words_in(block: Json) -> str | None:
     """The text of a block. None for images, audio and links, which are never stored."""
@@ -54,16 +52,14 @@ class Contents:
 
     def select(self, query: str) -> Contents:
         """The part that a JMESPath picks."""
-        import jmespath
+        from gateway.queries import Query
 
         try:
-            if len(query) > MAX_QUERY_CHARS:
-                raise ValueError(f"it is longer than {MAX_QUERY_CHARS} characters")
-            compiled = jmespath.compile(query)
+            compiled = Query(query)
             found = compiled.search(self.value)
             # Some models go by the structured content that they saw, with its wrapper.
             found = compiled.search(self.structured) if found is None else found
-        except (ValueError, TypeError, RecursionError) as error:
+        except ValueError as error:
             raise CallError(Code.INVALID_ARGUMENTS, f"The JMESPath cannot be used: {str(error)[:300]}") from None
         if found is None:
             keys = f" Its keys are: {', '.join(list(self.value)[:30])}." if isinstance(self.value, dict) else ""

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 import shlex
 import subprocess
 import sys
@@ -16,15 +14,15 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from gateway.errors import ConfigError
-from gateway.files import read_text
+from gateway.settings.documents import explain, read_document
 from gateway.settings.home import CONFIG_NAME, Home, shipped
-from gateway.settings.models import CONFIG_VERSION, Profile, ServerEntry, Settings, explain
+from gateway.settings.models import CONFIG_VERSION, Profile, ServerEntry, Settings
 from gateway.settings.secrets import Secrets
 from gateway.settings.specs import ServerSpec, resolve
 from gateway.settings.variables import Expansion, load_variables
+from gateway.settings.workflows import Definition, files_in, load_workflows
 
 RESERVED_NAMES = ("gateway", "workflow")
-MAX_CONFIG_BYTES = 16 * 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -48,8 +46,13 @@ class ConfigSource:
         return not self.chosen and not self.home.user_config.exists()
 
     @property
+    def folder(self) -> Path:
+        """Where the user's files that go with the config are."""
+        return self.home.config_folder if self.is_default else self.path.parent
+
+    @property
     def env_file(self) -> Path:
-        return (self.home.config_folder if self.is_default else self.path.parent) / ".env"
+        return self.folder / ".env"
 
     def launch_line(self) -> list[str]:
         """How to run this very gateway, with this config and state, from anywhere."""
@@ -70,7 +73,17 @@ class Config:
     settings: Settings
     servers: Mapping[str, ServerSpec]
     profiles: Mapping[str, Profile]
+    workflows: Mapping[str, Definition | str]
+    """A text stands for a workflow that cannot be read, and says why."""
     warnings: tuple[str, ...]
+    workflow_files: tuple[Path, ...]
+    """Those that the config names."""
+
+    @property
+    def files(self) -> list[Path]:
+        """All whose change may change this config."""
+        source = self.source
+        return [source.path, source.env_file, *self.workflow_files, *files_in(source.folder)]
 
 
 def load_config(source: ConfigSource) -> Config:
@@ -95,43 +108,10 @@ def load_config(source: ConfigSource) -> Config:
     for spec in (spec for spec in servers.values() if spec.enabled):
         warnings += [spec.problem] if spec.problem else []
         warnings += [f"In server {spec.name!r}, {problem}" for problem in spec.entry.misspelt_keys()]
-    return Config(source, settings, servers, _read_profiles(document, path), tuple(warnings))
-
-
-def read_document(path: Path) -> dict[str, Any]:
-    """A JSON object from a file that may have comments, trailing commas and any usual encoding."""
-    try:
-        if path.stat().st_size > MAX_CONFIG_BYTES:
-            raise ConfigError(f"{path} is larger than {MAX_CONFIG_BYTES >> 20} MB. Is it the right file?")
-        document = _parse(read_text(path), path)
-    except FileNotFoundError:
-        raise ConfigError(f"There is no file at {path}. Check the path, or create the file.") from None
-    except OSError as error:
-        raise ConfigError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.") from error
-    except RecursionError:
-        raise ConfigError(f"{path} nests too deeply to be read. Is it the right file?") from None
-    if not isinstance(document, dict):
-        raise ConfigError(f'{path} must hold one JSON object, such as {{"mcpServers": {{}}}}.')
-    return document
-
-
-def _parse(text: str, path: Path) -> Any:
-    if not text.strip():
-        raise ConfigError(f'{path} is empty. The smallest config is {{"mcpServers": {{}}}}.')
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        if error.msg.startswith(("Invalid \\escape", "Invalid \\u")):  # JSON5 would drop the backslash of C:\Users.
-            where = f"line {error.lineno}, column {error.colno}"
-            raise ConfigError(f"{path}, {where}: a backslash must be doubled, or written as /.") from None
-    import json5
-
-    try:
-        return json5.loads(text)
-    except ValueError as error:
-        match = re.fullmatch(r"<string>:(\d+) (.*) at column (\d+)", str(error), re.DOTALL)
-        problem = f"line {match[1]}, column {match[3]}: {match[2][:1].lower()}{match[2][1:]}" if match else str(error)
-        raise ConfigError(f"{path}, {problem}. Look for a missing comma, quote or bracket before it.") from None
+    declared = document.get("workflows") or {}
+    workflows = dict(load_workflows(declared, source.folder))
+    files = tuple(source.folder / entry for entry in declared.values() if isinstance(entry, str))
+    return Config(source, settings, servers, _read_profiles(document, path), workflows, tuple(warnings), files)
 
 
 def _read_settings(raw: Any, variables: Mapping[str, str], path: Path) -> Settings:

@@ -6,10 +6,11 @@ import re
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from gateway.errors import nearest
+from gateway.settings.workflows import Definition
 
 CONFIG_VERSION = 1
 _PERIODS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600, "day": 86400}
@@ -162,16 +163,12 @@ class Profile(Section):
 class ConfigFile(Section):
     """The config of the gateway."""
 
+    model_config = ConfigDict(defer_build=True)
+
     config_version: Literal[1] = Field(1, description="The version of this format.")
     mcp_servers: dict[str, ServerEntry] = Field({}, description="The servers, by name.")
     mcp_settings: Settings = Field(Settings(), description="What holds for all servers.")
     profiles: dict[str, Profile] = Field({}, description="What the holders of tokens may do, by the profile's name.")
-
-
-def explain(error: ValidationError) -> str:
-    """Names each wrong key without its value, which may be a secret."""
-    problems: dict[str, str] = {}
-    for problem in error.errors():
-        path = [str(part) for part in problem["loc"] if not re.fullmatch(r"bool|list\[.*", str(part))]
-        problems.setdefault(".".join(path), problem["msg"].removeprefix("Value error, "))
-    return "; ".join(f"'{key}': {text[:1].lower()}{text[1:]}" if key else text for key, text in problems.items())
+    workflows: dict[str, Definition | str | dict[Literal["use"], str]] = Field(
+        {}, description='By name: a workflow, the path of its file, or `{"use": EXAMPLE}`.'
+    )

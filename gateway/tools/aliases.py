@@ -61,6 +61,6 @@ class Alias:
     def _reshaped(self, value: object) -> object:
         if not self.rules.result:
             return value
-        import jmespath
+        from gateway.queries import query
 
-        return jmespath.search(self.rules.result, value)
+        return query(self.rules.result).search(value)

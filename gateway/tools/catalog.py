@@ -11,7 +11,7 @@ from gateway.protocol.codec import Json
 from gateway.tools.aliases import Alias
 from gateway.tools.names import Claim, assign
 from gateway.tools.search import Document
-from gateway.tools.tool import OWN_SERVER, Tool
+from gateway.tools.tool import OWN_SERVER, Provider, Tool
 
 
 @dataclass(frozen=True)
@@ -26,16 +26,19 @@ class Prompt:
 
 
 class Catalog:
-    def __init__(self, children: Sequence[Child], local: Sequence[Tool]) -> None:
+    def __init__(self, children: Sequence[Child], providers: Sequence[Provider]) -> None:
         self._children = children
         offered = [(child, *offer) for child in children for offer in _offers(child)]
         claims = [Claim(child.spec.name, child.spec.prefix, definition["name"]) for child, definition, _ in offered]
-        names = assign(claims, reserved={tool.listed_name for tool in local})
-        self.tools = [*local] + [
+        names = assign(claims, reserved={name for provider in providers for name in provider.listed_names()})
+        remote = [
             Tool(child.spec.name, definition, name, child, alias=alias)
             for (child, definition, alias), name in zip(offered, names, strict=True)
         ]
-        self.by_name = {name: tool for tool in reversed(self.tools) for name in (tool.full_name, tool.listed_name)}
+        known = _by_name(remote)
+        local = [tool for provider in providers for tool in provider.tools(known)]
+        self.tools = [tool for tool in (*local, *remote) if not tool.refusal]
+        self.by_name = known | _by_name(local)
 
     @cached_property
     def prompts(self) -> list[Prompt]:
@@ -47,6 +50,10 @@ class Catalog:
     @cached_property
     def documents(self) -> list[Document]:
         return [_document(tool) for tool in self.tools if tool.server != OWN_SERVER]
+
+
+def _by_name(tools: Sequence[Tool]) -> dict[str, Tool]:
+    return {name: tool for tool in reversed(tools) for name in (tool.full_name, tool.listed_name)}
 
 
 def _offers(child: Child) -> Iterator[tuple[Json, Alias | None]]:

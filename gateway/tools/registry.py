@@ -31,8 +31,7 @@ class Registry:
     @property
     def catalog(self) -> Catalog:
         if self._catalog is None:
-            local = [tool for provider in self._providers for tool in provider.tools()]
-            self._catalog = Catalog(list(self.supervisor.children.values()), local)
+            self._catalog = Catalog(list(self.supervisor.children.values()), self._providers)
         return self._catalog
 
     def apply(self, config: Config) -> None:
@@ -79,6 +78,11 @@ class Registry:
         ):
             return tool
         raise self.unknown_tool(name, caller)
+
+    def may_yet_appear(self, name: str) -> bool:
+        """Whether a server that has not listed its tools might have this one."""
+        specs = (child.spec for child in self._strangers(Caller()))
+        return any(not spec.prefix or name.startswith((f"{spec.name}.", f"{spec.prefix}_")) for spec in specs)
 
     def unknown_tool(self, name: str, caller: Caller) -> RpcError:
         for server, spec in self.config.servers.items():

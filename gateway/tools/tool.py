@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
 from gateway.children.child import Child
 from gateway.context import Caller
+from gateway.errors import CallError
 from gateway.files import digest
 from gateway.protocol.codec import Json, as_object, without
 from gateway.settings.manifests import ToolPolicy
@@ -22,7 +23,10 @@ Run = Callable[[Json, Caller], Awaitable[Json]]
 class Provider(Protocol):
     """Offers tools that run inside the gateway, such as workflows."""
 
-    def tools(self) -> Sequence[Tool]: ...
+    def listed_names(self) -> Collection[str]:
+        """No child's tool gets one of these."""
+
+    def tools(self, of_children: Mapping[str, Tool]) -> Sequence[Tool]: ...
 
 
 @dataclass(eq=False)
@@ -38,6 +42,11 @@ class Tool:
     run: Run | None = field(default=None, repr=False)
     alias: Alias | None = field(default=None, repr=False)
     saved_examples: Sequence[Json] = field(default=(), repr=False)
+    calls: Sequence[str] = field(default=(), repr=False)
+    parts: Sequence[Tool] = field(default=(), repr=False)
+    """The names that a workflow calls, and those of its tools that are known so far."""
+    refusal: CallError | None = field(default=None, repr=False)
+    """With one, the tool is neither listed nor found, and a call learns why."""
 
     @cached_property
     def name(self) -> str:
@@ -119,7 +128,8 @@ class Tool:
         """The gateway's own tools are for all, since whatever they reach is checked in turn."""
         if caller.profile is None or self.server == OWN_SERVER:
             return True
-        return caller.may_use(self.full_name, read_only=self.is_read_only)
+        is_allowed = caller.may_use(self.full_name, read_only=self.is_read_only)
+        return is_allowed and all(part.is_for(caller) for part in self.parts)
 
     def listed(self, *, with_output_schema: bool) -> Json:
         listed = without(self.definition, *(() if with_output_schema else ("outputSchema",)))

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gateway.core import Gateway
@@ -96,23 +97,25 @@ class Guard:
         await app(scope, receive, send)
 
     async def _authenticate(self, scope: Scope, receive: Receive, send: Send) -> None:
-        policy, headers = self._policy, Headers(scope=scope)
-        scheme, _, token = headers.get("authorization", "").partition(" ")
         try:
-            holder = await policy.holder_of(token.strip()) if scheme.lower() == "bearer" else None
+            await self._identify(scope)
+            await self._app(scope, receive, send)
         except Refusal as refusal:
             await refusal.response(scope, receive, send)
-            return
+        except ClientDisconnect:
+            pass
+
+    async def _identify(self, scope: Scope) -> None:
+        policy, headers = self._policy, Headers(scope=scope)
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        holder = await policy.holder_of(token.strip()) if scheme.lower() == "bearer" else None
         origin = headers.get("origin", "")
         needs_token = policy.needs_token or (origin.startswith(_EXTENSION_SCHEMES) and not policy.is_listed(origin))
         if holder is None and needs_token and scope["path"] not in policy.open_paths:
             problem = "That token is not valid." if token else "Send a token, as Authorization: Bearer TOKEN."
             advice = "The owner gets theirs from `gateway token`."
-            refused = Refusal(401, f"{problem} {advice}", headers={"www-authenticate": policy.challenge})
-            await refused.response(scope, receive, send)
-            return
+            raise Refusal(401, f"{problem} {advice}", headers={"www-authenticate": policy.challenge})
         scope.update(holder=holder or (None if needs_token else policy.owner), has_token=holder is not None)
-        await self._app(scope, receive, send)
 
 
 def _host_and_port(address: str) -> tuple[str, int | None]:

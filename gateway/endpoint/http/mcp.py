@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Mapping
 
 from mcp.shared import inbound
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
@@ -36,14 +36,7 @@ class McpRoute:
         self._endpoint = endpoint
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope, receive)
-        try:
-            response = await self._serve(request, send)
-        except Refusal as refusal:
-            response = refusal.response
-        except ClientDisconnect:
-            return
-        if response:
+        if response := await self._serve(Request(scope, receive), send):
             await response(scope, receive, send)
 
     async def _serve(self, request: Request, send: Send) -> Response | None:

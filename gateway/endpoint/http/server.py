@@ -15,6 +15,7 @@ from starlette.routing import Route, Router
 
 from gateway.endpoint.http.access import Guard, Policy
 from gateway.endpoint.http.mcp import McpRoute
+from gateway.endpoint.http.plain import plain_routes
 from gateway.endpoint.http.wire import json_response
 from gateway.endpoint.methods import Endpoint
 from gateway.errors import GatewayError
@@ -44,7 +45,7 @@ def listen_on(host: str, port: int) -> socket.socket:
 
 async def serve_http(endpoint: Endpoint, policy: Policy, listener: socket.socket, on_ready: Callable[[], None]) -> None:
     mcp = McpRoute(endpoint)
-    routes = [Route("/mcp", mcp), Route("/mcp/", mcp), Route("/health", _health)]
+    routes = [Route("/mcp", mcp), Route("/mcp/", mcp), Route("/health", _health), *plain_routes(endpoint)]
     config = uvicorn.Config(
         Guard(Router(routes), policy),
         lifespan="off",

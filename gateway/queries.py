@@ -1,0 +1,90 @@
+"""JMESPath, as references and workflows use it."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+import jmespath
+from jmespath import functions
+
+MAX_CHARS = 2000
+# `[@, @] | [@, @] | ...` doubles its input with every few characters.
+MAX_GROWTH = 10_000
+# In these, only the first part reads from the top; each later one reads what came before it.
+_CHAINS = (
+    "subexpression",
+    "index_expression",
+    "pipe",
+    "projection",
+    "filter_projection",
+    "value_projection",
+    "flatten",
+)
+
+Node = dict[str, Any]
+
+
+class _Functions(functions.Functions):
+    @functions.signature({"types": ["string", "number"]})
+    def _func_urlencode(self, value: str | float) -> str:
+        return quote(str(value), safe="")
+
+
+_OPTIONS = jmespath.Options(custom_functions=_Functions())
+
+
+class Query:
+    """Making one and using it both raise ValueError, with a message for whoever wrote it."""
+
+    def __init__(self, text: str) -> None:
+        if len(text) > MAX_CHARS:
+            raise ValueError(f"it is longer than {MAX_CHARS} characters")
+        try:
+            self._compiled = jmespath.compile(text)
+            self._tree: Node = self._compiled.parsed
+            if _growth(self._tree) > MAX_GROWTH:
+                raise ValueError("it copies its input too many times")
+        except RecursionError:
+            raise ValueError("it nests too deeply") from None
+
+    def search(self, value: Any) -> Any:
+        try:
+            return self._compiled.search(value, _OPTIONS)
+        except (ValueError, TypeError, RecursionError) as error:
+            text = str(error)  # It may quote the whole value.
+            raise ValueError(text if len(text) < 300 else f"{text[:150]} … {text[-150:]}") from None
+
+    def paths(self) -> set[tuple[str, ...]]:
+        """The names that it reads from the top, each with the name that follows it, if any."""
+        return set(_paths(self._tree))
+
+
+@functools.lru_cache(maxsize=1024)
+def query(text: str) -> Query:
+    return Query(text)
+
+
+def _children(node: Node) -> list[Node]:
+    return [child for child in node["children"] if isinstance(child, dict)]
+
+
+def _growth(node: Node) -> int:
+    parts = [_growth(child) for child in _children(node)]
+    if node["type"] in _CHAINS or node.get("value") in ("map", "join"):
+        return math.prod(parts)
+    return sum(parts) if node["type"].startswith("multi_select") else max(parts, default=1)
+
+
+def _paths(node: Node) -> Iterator[tuple[str, ...]]:
+    children = _children(node)
+    if node["type"] == "field":
+        yield (node["value"],)
+    elif node["type"] == "subexpression" and children[0]["type"] == "field":
+        yield from [(children[0]["value"], path[0]) for path in _paths(children[1])] or _paths(children[0])
+    elif node["type"] != "expref":
+        for child in children[:1] if node["type"] in _CHAINS else children:
+            yield from _paths(child)

@@ -1,0 +1,156 @@
+"""Carries out the steps of a definition."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from gateway.errors import CallError, Code
+from gateway.protocol.codec import Json
+from gateway.settings.workflows import Definition, Range, Step
+from gateway.tools.schemas import properties_of
+from gateway.workflows.checks import label, tools_of
+from gateway.workflows.expressions import braced, holds, render
+from gateway.workflows.run import Run
+
+MAX_ITEMS = 10_000
+
+
+class _Failed(Exception):
+    def __init__(self, where: str, error: CallError | ValueError) -> None:
+        self.where = where
+        self.error = error if isinstance(error, CallError) else CallError(Code.INVALID_ARGUMENTS, f"{error}.")
+
+
+async def interpret(definition: Definition, inputs: Json, run: Run) -> Any:
+    await run.prepare(tools_of(definition))
+    declared = properties_of(definition.input_schema)
+    scope = {"inputs": {name: field["default"] for name, field in declared.items() if "default" in field} | inputs}
+    try:
+        last = await _Interpreter(run).steps(definition.steps, scope, "")
+        return last if definition.output is None else render(definition.output, scope)
+    except _Failed as failed:
+        raise run.failure(failed.where, failed.error) from None
+    except ValueError as error:
+        raise run.failure("its 'output'", _Failed("", error).error) from None
+
+
+class _Interpreter:
+    """From the outside in, a step is: `when`, `forEach`, `onError`, `assert`, `repeat`, and then its body."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    async def steps(self, steps: Sequence[Step], scope: Json, parent: str) -> Any:
+        """Adds their outputs to `scope`, and gives the last result."""
+        last = None
+        for number, step in enumerate(steps, 1):
+            if not parent:
+                self._run.caller.report(f"Running {label(step, f'{number} of {len(steps)}')}")
+            result = await self._step(step, scope, f"{parent}{number}")
+            if step.tool or step.steps or step.has_value:
+                last = result
+            if step.output:
+                scope[step.output] = result
+        return last
+
+    async def _step(self, step: Step, scope: Json, place: str) -> Any:
+        try:
+            if not holds(step.when, scope):
+                return scope.get(step.output or "")
+            items = None if step.for_each is None else _items(step.for_each, scope)
+        except ValueError as error:
+            raise _Failed(label(step, place), error) from None
+        return await (self._guarded(step, scope, place) if items is None else self._each(step, items, scope, place))
+
+    async def _each(self, step: Step, items: Sequence[Any], scope: Json, place: str) -> list[Any]:
+        """After a failure no item is begun, and those under way finish, so that the record of what was done is true."""
+        results: dict[int, Any] = {}
+        failures: list[_Failed] = []
+        waiting = enumerate(items)
+
+        async def work(worker: int) -> None:
+            for index, item in waiting:
+                if failures:
+                    return
+                try:
+                    own = {**scope, step.as_: item, "index": index, "worker": worker}
+                    results[index] = await self._guarded(step, own, place)
+                except _Failed as failed:
+                    failures.append(_Failed(f"{failed.where}, item {index + 1} of {len(items)}", failed.error))
+                self._run.caller.report(
+                    f"Running {label(step, place).partition(' (')[0]} ({len(results)}/{len(items)})"
+                )
+
+        await asyncio.gather(*map(work, range(step.parallel)))
+        if failures:
+            raise failures[0]
+        return [results[index] for index in range(len(items))]
+
+    async def _guarded(self, step: Step, scope: Json, place: str) -> Any:
+        try:
+            try:
+                result = await (self._repeated(step, scope, place) if step.repeat else self._body(step, scope, place))
+                if step.assert_ and not holds(step.assert_, after := _with_result(step, scope, result)):
+                    raise _unmet(step, after, f"{step.assert_} does not hold.")
+                return result
+            except (CallError, ValueError) as error:
+                raise _Failed(label(step, place), error) from None
+        except _Failed as failed:
+            if step.on_error is None or self._run.is_exhausted:
+                raise
+            cause = {"code": str(failed.error.code), "message": failed.error.message, "step": failed.where}
+        return await self._step(step.on_error, {**scope, "error": cause}, f"{place}.onError")
+
+    async def _repeated(self, step: Step, scope: Json, place: str) -> Any:
+        results: list[Any] = []
+        scope = {**scope, "result": None}
+        for index in range(step.repeat or 0):
+            await asyncio.sleep(step.delay if index else 0)
+            result = await self._body(step, {**scope, "index": index}, place)
+            results = [*results, result] if step.collect else results
+            scope = _with_result(step, {**scope, "index": index}, result)
+            if step.until and holds(step.until, scope):
+                break
+        else:
+            if step.until:
+                raise _unmet(step, scope, f"{step.until} still did not hold after {step.repeat} tries.")
+        return results if step.collect else scope["result"]
+
+    async def _body(self, step: Step, scope: Json, place: str) -> Any:
+        self._run.count_step()
+        if step.tool:
+            arguments = render(step.arguments, scope)
+            if isinstance(step.arguments, dict):
+                arguments = {
+                    key: value for key, value in arguments.items() if value is not None or step.arguments[key] is None
+                }
+            return await self._run.call(label(step, place), step.tool, arguments)
+        await asyncio.sleep(0)  # Loops without a call must not hold up other callers.
+        scope = dict(scope)
+        last = await self.steps(step.steps, scope, f"{place}.")
+        return render(step.value, scope) if step.has_value else last
+
+
+def _with_result(step: Step, scope: Json, result: Any) -> Json:
+    is_bare_assertion = not (step.tool or step.steps or step.has_value)
+    return scope if is_bare_assertion else {**scope, "result": result, step.output or "result": result}
+
+
+def _unmet(step: Step, scope: Json, default: str) -> CallError:
+    return CallError(Code.ASSERTION_FAILED, str(render(step.message, scope)) if step.message else default)
+
+
+def _items(source: str | list[Any] | Range, scope: Json) -> Sequence[Any]:
+    items: Any
+    if isinstance(source, Range):
+        first, last, step = bounds = render([source.from_, source.to, source.step], scope)
+        if not all(isinstance(bound, int | float) and bound == int(bound) for bound in bounds) or not step:
+            raise ValueError("'from', 'to' and 'step' must be whole numbers, and 'step' not 0")
+        items = range(int(first), int(last) + (1 if step > 0 else -1), int(step))[: MAX_ITEMS + 1]
+    elif not isinstance(items := render(braced(source) if isinstance(source, str) else source, scope), list):
+        raise ValueError(f"'forEach' needs a list, but {source} gives {'null' if items is None else 'something else'}")
+    if len(items) > MAX_ITEMS:
+        raise ValueError(f"'forEach' takes at most {MAX_ITEMS:,} items; split the work")
+    return list(items)

@@ -1,0 +1,82 @@
+"""One run of a workflow: its calls, and the record of them that a failure shows."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from gateway.calls.pipeline import Pipeline
+from gateway.context import Caller
+from gateway.errors import CallError, Code, RpcError, WorkflowError
+from gateway.protocol.codec import Json
+from gateway.protocol.content import raise_if_failed, value_of
+from gateway.tools.registry import Registry
+from gateway.tools.tool import OWN_SERVER, Tool
+
+MAX_STEPS_RUN = 100_000
+_MAX_CAUSE_CHARS = 2000
+
+
+class Run:
+    def __init__(self, name: str, caller: Caller, registry: Registry, pipeline: Pipeline) -> None:
+        self.caller = caller
+        self._name = name
+        self._registry = registry
+        self._pipeline = pipeline
+        self._done: Counter[str] = Counter()
+        self._steps_run = 0
+        # Each step counts its own progress from zero, so only its words are passed on.
+        self._stepper = replace(caller, on_progress=self._pass_on)
+
+    async def prepare(self, names: Iterable[str]) -> None:
+        """Settle rights, consent and installs for all tools, so that none of these ends the run halfway."""
+        tools = await self._reachable(names, {})
+        for tool in tools:
+            if tool.server == OWN_SERVER or not tool.is_for(self.caller):
+                raise CallError(
+                    Code.FORBIDDEN, f"Workflow {self._name!r} may not call {tool.full_name}. Nothing was done."
+                )
+            if tool.refusal:
+                raise tool.refusal.with_traceback(None)
+        for child, name in {tool.child: tool.full_name for tool in reversed(tools) if tool.child}.items():
+            await self._registry.supervisor.prepare(child, self.caller, name)
+
+    @property
+    def is_exhausted(self) -> bool:
+        return self._steps_run > MAX_STEPS_RUN
+
+    def count_step(self) -> None:
+        self._steps_run += 1
+        if self.is_exhausted:
+            raise CallError(Code.TOO_LARGE, f"One run may take {MAX_STEPS_RUN:,} steps. Split the work.")
+
+    async def call(self, step: str, name: str, arguments: Any) -> Any:
+        try:
+            tool = await self._registry.find_tool(name, self.caller)
+            result = await self._pipeline.call(tool, arguments, self._stepper)
+        except RpcError as error:
+            raise CallError("tool_error", error.message) from error
+        raise_if_failed(result)
+        self._done[step] += 1
+        return value_of(result)
+
+    def failure(self, where: str, error: CallError) -> WorkflowError:
+        done = ", ".join(step if count == 1 else f"{step} {count} times" for step, count in self._done.items())
+        cause = error.message[:_MAX_CAUSE_CHARS]
+        return WorkflowError(
+            error.code, f"Workflow {self._name!r} failed at {where}: {cause}\nAlready done: {done or 'nothing'}."
+        )
+
+    async def _reachable(self, names: Iterable[str], found: dict[str, Tool]) -> list[Tool]:
+        for name in names:
+            tool = await self._registry.find_tool(name, self.caller)
+            if tool.full_name not in found:
+                found[tool.full_name] = tool
+                await self._reachable(tool.calls, found)
+        return list(found.values())
+
+    def _pass_on(self, params: Json) -> None:
+        if params.get("message"):
+            self.caller.report(str(params["message"]))
