@@ -2,9 +2,9 @@
 
 from gateway_common.server import serve
 from gateway_parsing.state import Settings, lifespan
-from gateway_parsing.tools import elements, links
+from gateway_parsing.tools import articles, data, elements, links
 
-TOOLSETS = [elements.tools, links.tools]
+TOOLSETS = [elements.tools, links.tools, data.tools, articles.tools]
 
 
 def main() -> None:

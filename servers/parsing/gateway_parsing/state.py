@@ -3,16 +3,16 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from typing import Literal
 
 from pydantic import Field
 
 from gateway_common.web.fetch import Fetcher
 from gateway_common.web.settings import WebSettings
+from gateway_parsing.html.page import Parser
 
 
 class Settings(WebSettings):
-    default_parser: Literal["lexbor", "lxml", "html.parser", "html5lib"] = "lexbor"
+    default_parser: Parser = "lexbor"
     max_html_chars: int = Field(default=20_000_000, gt=0)
 
 

@@ -1,6 +1,6 @@
 """HTTP requests that are guarded, polite and bounded."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from http.cookiejar import CookieJar
@@ -34,6 +34,7 @@ class Options(TypedDict, total=False):
     max_bytes: int | None
     follow_redirects: bool
     retries: int  # Of a GET or HEAD that was told to slow down.
+    on_answer: Callable[[httpx.Response], None]  # Sees the head of every answer, those of redirects included.
     robots: bool  # Overrides respect_robots.
     trusted: bool  # The user configured this URL: its origin skips the guard, the proxy and all politeness.
 
@@ -119,6 +120,8 @@ class Fetcher:
         redirects = retries = 0
         while True:
             async with self._exchange(request, journey) as response:
+                if on_answer := options.get("on_answer"):
+                    on_answer(response)
                 repeat = not journey.trusts(request.url) and self._backs_off(response, retries)
                 if repeat and retries < options.get("retries", _RETRIES):
                     retries += 1

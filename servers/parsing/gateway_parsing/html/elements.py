@@ -5,12 +5,10 @@ from typing import cast
 from selectolax.lexbor import LexborNode
 from typing_extensions import TypedDict
 
-from gateway_common.errors import ToolError
+from gateway_parsing.html.budget import Budget
 from gateway_parsing.html.css import select
 from gateway_parsing.html.page import Page
 from gateway_parsing.html.text import block_text, inline_text, without_controls
-
-MAX_TEXT_CHARS = 50_000_000  # Nested matches each repeat the text inside them, so a result can far outgrow its page.
 
 _RESERVED_KEYS = {"tag", "text", "error"}
 
@@ -23,15 +21,20 @@ class Element(TypedDict, extra_items=str):  # type: ignore[call-arg]
 
 
 def find_elements(page: Page, selector: str, limit: int | None) -> list[Element]:
+    budget = Budget()
     elements = []
-    size = 0
     for node in select(page.parse(), selector)[:limit]:
         elements.append(describe(node))
-        size += len(elements[-1]["text"])
-        if size > MAX_TEXT_CHARS:
-            advice = "Use a narrower selector, or a limit."
-            raise ToolError("too_large", f"The matches hold over {MAX_TEXT_CHARS:,} characters of text. {advice}")
+        budget.spend(len(elements[-1]["text"]))
     return elements
+
+
+def find_attributes(page: Page, selector: str, names: list[str] | None) -> list[dict[str, str | None]]:
+    found: list[dict[str, str | None]] = []
+    for node in select(page.parse(), selector):
+        own = {name.lower(): without_controls(value or "") for name, value in node.attributes.items()}
+        found.append({name: own.get(name.lower()) for name in names or node.attributes})
+    return found
 
 
 def describe(node: LexborNode) -> Element:
@@ -39,10 +42,10 @@ def describe(node: LexborNode) -> Element:
         f"@{name}" if name in _RESERVED_KEYS else name: without_controls(value or "")
         for name, value in node.attributes.items()
     }
-    return cast(Element, {"tag": node.tag, "text": _text(node), **attributes})
+    return cast(Element, {"tag": node.tag, "text": text_of(node), **attributes})
 
 
-def _text(node: LexborNode) -> str:
+def text_of(node: LexborNode) -> str:
     if node.tag in ("script", "style", "textarea"):  # Tidying their spacing could change their meaning.
         return without_controls(node.text()).strip()
     return block_text(node) if node.tag == "pre" else inline_text(node)

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from gateway_common.errors import ToolError
 from gateway_parsing.html.page import Page
-from gateway_parsing.html.text import inline_text, without_controls
+from gateway_parsing.html.text import inline_text, one_line, without_controls
 
 _IGNORED_IN_URLS = re.compile(r"[\t\n\r]")
 
@@ -22,7 +22,7 @@ def find_links(page: Page, base_url: str | None) -> list[Link]:
     tree = page.parse()
     base = document_base(tree, base_url or page.url)
     links = (
-        Link(url=absolute(node.attributes.get("href") or "", base), text=_label(node))
+        Link(url=absolute(node.attributes.get("href") or "", base), text=label_of(node))
         for node in tree.css("a[href], area[href]")
     )
     return [link for link in links if link["url"] and not link["url"].lower().startswith("javascript:")]
@@ -48,11 +48,11 @@ def absolute(href: str, base: str | None) -> str:
         return href
 
 
-def _label(link: LexborNode) -> str:
+def label_of(link: LexborNode) -> str:
     """The link's text, or else what a screen reader would say for it."""
     if text := inline_text(link):
         return text
     image = link.css_first("img[alt]")
     own = link.attributes
     label = own.get("aria-label") or (image.attributes["alt"] if image else own.get("alt")) or own.get("title")
-    return " ".join(without_controls(label or "").split())
+    return one_line(label)

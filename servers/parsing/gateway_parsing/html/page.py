@@ -3,15 +3,20 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import Literal
 
 from selectolax.lexbor import LexborHTMLParser
 
 from gateway_common.errors import ToolError
 
+Parser = Literal["lexbor", "lxml", "html.parser", "html5lib"]
+
 MAX_DEPTH = 10_000  # The parser's time grows with the square of the depth.
 
 _TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*+)[^<>]*+(?<!/)>")
 _VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source", "track", "wbr"}
+_NEVER_CLOSED = re.compile(rf"<(?:[^a-zA-Z/]|(?:{'|'.join(sorted(_VOID))})\b)")
+_WINDOW = 8192
 _CLOSED_BY_THE_NEXT = {"a", "dd", "dt", "li", "option", "p", "td", "th", "tr"}
 _TABLE_PART = re.compile(r"\s*+(?:<!--.*?-->\s*+)*+<(?:caption|colgroup|t[dhr]|tbody|tfoot|thead)[\s>]", re.I | re.S)
 _BINARY = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
@@ -21,14 +26,25 @@ _BINARY = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 class Page:
     html: str
     url: str | None = None
+    parser: Parser = "lexbor"
 
-    def parse(self) -> LexborHTMLParser:
-        """Build the tree that a browser would, except that rows and cells outside a table are kept."""
+    def source(self) -> str:
+        """The markup, once it is known to be safe to parse."""
         html = self.html.removeprefix("\ufeff")
         if _is_binary(html):
-            raise ToolError("not_html", "This is a binary file, such as a PDF or an image. Give an HTML page.")
-        if _is_too_deep(html):
+            advice = "Give an HTML page, or use extract_pdf for a PDF."
+            raise ToolError("not_html", f"This is a binary file, such as a PDF or an image. {advice}")
+        if _may_be_too_deep(html) and _is_too_deep(html):
             raise ToolError("too_complex", f"Elements are nested over {MAX_DEPTH:,} deep. Send a part of the page.")
+        return html
+
+    def parse(self) -> LexborHTMLParser:
+        """Build the parser's tree. Lexbor's is a browser's, except that rows and cells outside a table are kept."""
+        html = self.source()
+        if self.parser != "lexbor":
+            from gateway_parsing.html.soup import parse_with_soup
+
+            return parse_with_soup(html, self.parser)
         return LexborHTMLParser(f"<table>{html}" if _TABLE_PART.match(html) else html)
 
 
@@ -37,10 +53,21 @@ def _is_binary(html: str) -> bool:
     return start.startswith("%PDF-") or len(_BINARY.findall(start)) > max(8, len(start) // 20)
 
 
+def _may_be_too_deep(html: str) -> bool:
+    """Count opening against closing tags, since matching them up takes longer than parsing does."""
+    depth = 0
+    for start in range(0, len(html), _WINDOW):
+        window = html[start : start + _WINDOW]
+        depth = max(0, depth + window.count("<") - 2 * window.count("</"))
+        if depth > MAX_DEPTH // 2:  # Only now is it worth a third pass.
+            depth -= len(_NEVER_CLOSED.findall(window))
+        if depth > MAX_DEPTH:
+            return True
+    return False
+
+
 def _is_too_deep(html: str) -> bool:
     """Estimate the depth from the tags alone. What this misses runs into the worker's time limit."""
-    if html.count("<") - html.count("</") <= MAX_DEPTH:
-        return False
     stack: list[str] = []
     open_tags: Counter[str] = Counter()
     for tag in _TAG.finditer(html):

@@ -1,6 +1,7 @@
 """The text of an element as a reader sees it."""
 
 import re
+from collections.abc import Container
 
 from selectolax.lexbor import LexborNode
 
@@ -16,9 +17,20 @@ def without_controls(text: str) -> str:
     return _CONTROLS.sub("", text)
 
 
-def inline_text(node: LexborNode) -> str:
-    """The text on one line. Blocks are set apart by a space, and inline tags never split a word."""
-    return " ".join(without_controls("".join(_pieces(node, keep_pre=False))).split())
+def one_line(text: str | None) -> str:
+    return " ".join(without_controls(text or "").split())
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"
+
+
+def inline_text(node: LexborNode, skipped: Container[int] = ()) -> str:
+    """The text on one line, without the descendants whose `mem_id` is `skipped`.
+
+    Blocks are set apart by a space, and inline tags never split a word.
+    """
+    return one_line("".join(_pieces(node, keep_pre=False, skipped=skipped)))
 
 
 def block_text(node: LexborNode) -> str:
@@ -29,7 +41,7 @@ def block_text(node: LexborNode) -> str:
         if piece != "\n" and not isinstance(piece, _Preformatted):
             run.append(piece)
             continue
-        lines += " ".join(without_controls("".join(run)).split()), without_controls(piece).strip("\n")
+        lines += one_line("".join(run)), without_controls(piece).strip("\n")
         run.clear()
     return "\n".join(filter(None, lines))
 
@@ -38,7 +50,7 @@ class _Preformatted(str):
     pass
 
 
-def _pieces(root: LexborNode, *, keep_pre: bool, in_pre: bool = False) -> list[str]:
+def _pieces(root: LexborNode, *, keep_pre: bool, in_pre: bool = False, skipped: Container[int] = ()) -> list[str]:
     """Runs of text, and the separators between them. A script or style is read only if it is `root` itself."""
     pieces: list[str] = []
     stack: list[LexborNode | str] = [root]  # Not recursion, which a deep page would exhaust.
@@ -51,7 +63,7 @@ def _pieces(root: LexborNode, *, keep_pre: bool, in_pre: bool = False) -> list[s
             pieces.append(text if in_pre else text.replace("\n", " "))
         elif (tag := node.tag or "") == "pre" and keep_pre:
             pieces.append(_Preformatted("".join(_pieces(node, keep_pre=False, in_pre=True))))
-        elif tag not in _UNREAD or node is root:
+        elif node is root or not (tag in _UNREAD or (skipped and node.mem_id in skipped)):
             if separator := _SEPARATORS.get(tag):
                 pieces.append(separator)
                 if tag != "br":

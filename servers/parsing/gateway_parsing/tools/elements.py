@@ -1,14 +1,15 @@
 """Tools that pick elements by CSS selector."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from pydantic import Field
 
 from gateway_common.cpu import run_cpu
 from gateway_common.tools import Call, Example, Toolset
-from gateway_parsing.html.elements import Element, find_elements, find_text
+from gateway_parsing.html.elements import Element, find_attributes, find_elements, find_text
+from gateway_parsing.html.fields import Row, find_rows
 from gateway_parsing.state import State
-from gateway_parsing.tools.source import Html, Url, load_page
+from gateway_parsing.tools.source import Html, ParserName, Url, load_page
 
 tools = Toolset("parsing")
 
@@ -23,7 +24,15 @@ Selector = Annotated[str, "A CSS selector, such as 'div.price' or 'ul > li a[hre
         Example(
             {"html": "<div class='item'>A</div><div class='item'>B</div>", "selector": ".item"},
             [{"tag": "div", "text": "A", "class": "item"}, {"tag": "div", "text": "B", "class": "item"}],
-        )
+        ),
+        Example(
+            {
+                "html": "<div class='card'><a href='/w'>Widget</a><b>$49.99</b></div>",
+                "selector": "div.card",
+                "fields": {"name": "a", "link": "a@href", "price": "b"},
+            },
+            [{"name": "Widget", "link": "/w", "price": "$49.99"}],
+        ),
     ],
 )
 async def find_all(
@@ -33,10 +42,19 @@ async def find_all(
     url: Url = None,
     selector: Selector,
     limit: Annotated[int | None, Field(ge=1), "The most elements to return. Default: all."] = None,
-) -> list[Element]:
+    fields: Annotated[
+        dict[str, str] | None,
+        "Turns each match into a row: a name and a selector inside the match for each column. End one with @name "
+        "for an attribute, as in {'title': 'h2', 'link': 'a@href', 'id': '@data-id'}.",
+    ] = None,
+    parser: ParserName = None,
+) -> list[Row]:
     """Parse HTML and extract all elements that match a CSS selector. Gives the tag, text and attributes of each, in
-    document order."""
-    return await run_cpu(find_elements, await load_page(call.state, html, url), selector, limit)
+    document order, or with fields a row for each, such as the name and price of every product card."""
+    page = await load_page(call.state, html, url, parser)
+    if fields:
+        return await run_cpu(find_rows, page, selector, fields, limit)
+    return cast(list[Row], await run_cpu(find_elements, page, selector, limit))
 
 
 @tools.tool(
@@ -50,10 +68,12 @@ async def find_all(
         )
     ],
 )
-async def find_one(call: Call[State], *, html: Html = None, url: Url = None, selector: Selector) -> Element | None:
+async def find_one(
+    call: Call[State], *, html: Html = None, url: Url = None, selector: Selector, parser: ParserName = None
+) -> Element | None:
     """Get only the first match of a CSS selector in a page, such as its heading, with tag, text and attributes. Gives
     null if nothing matches."""
-    found = await run_cpu(find_elements, await load_page(call.state, html, url), selector, 1)
+    found = await run_cpu(find_elements, await load_page(call.state, html, url, parser), selector, 1)
     return found[0] if found else None
 
 
@@ -74,7 +94,33 @@ async def extract_text(
     html: Html = None,
     url: Url = None,
     selector: Annotated[str | None, "A CSS selector for the parts to read. Default: the whole body."] = None,
+    parser: ParserName = None,
 ) -> str:
     """Get the plain text of a web page or of parts of it, without tags, scripts or styles. Each paragraph, row or
     other block is on its own line."""
-    return await run_cpu(find_text, await load_page(call.state, html, url), selector)
+    return await run_cpu(find_text, await load_page(call.state, html, url, parser), selector)
+
+
+@tools.tool(
+    read_only=True,
+    open_world=True,
+    time_ms=10,
+    examples=[
+        Example(
+            {"html": "<img src='a.png' alt='A'><img src='b.png'>", "selector": "img", "attrs": ["src", "alt"]},
+            [{"src": "a.png", "alt": "A"}, {"src": "b.png", "alt": None}],
+        )
+    ],
+)
+async def extract_attributes(
+    call: Call[State],
+    *,
+    html: Html = None,
+    url: Url = None,
+    selector: Selector,
+    attrs: Annotated[list[str] | None, "The attributes to read. Default: all that each element has."] = None,
+    parser: ParserName = None,
+) -> list[Row]:
+    """Get attribute values, such as src, href or data-id, of the elements that match a CSS selector. One that an
+    element lacks is null."""
+    return await run_cpu(find_attributes, await load_page(call.state, html, url, parser), selector, attrs)

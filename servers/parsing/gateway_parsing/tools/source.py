@@ -3,14 +3,17 @@
 from typing import Annotated
 
 from gateway_common.errors import ToolError
-from gateway_parsing.html.page import Page
+from gateway_parsing.html.page import Page, Parser
 from gateway_parsing.state import State
 
 Html = Annotated[str | None, "The HTML: a whole page or a fragment. Give this or url."]
 Url = Annotated[str | None, "A page to fetch in place of html. Given both, it is only the base of relative links."]
+ParserName = Annotated[
+    Parser | None, "Who builds the tree: lexbor, as a browser does, or a slower BeautifulSoup parser."
+]
 
 
-async def load_page(state: State, html: str | None, url: str | None) -> Page:
+async def load_page(state: State, html: str | None, url: str | None, parser: Parser | None = None) -> Page:
     if url and not html:  # Models often fill an argument that they do not mean to use with "".
         response = await state.fetcher.get_page(url, headers={"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"})
         html, url = await response.text(), response.url
@@ -19,4 +22,4 @@ async def load_page(state: State, html: str | None, url: str | None) -> Page:
     if len(html) > state.settings.max_html_chars:
         advice = "Send a part, or raise max_html_chars in this server's config."
         raise ToolError("too_large", f"The HTML is over {state.settings.max_html_chars:,} characters. {advice}")
-    return Page(html, url or None)
+    return Page(html, url or None, parser or state.settings.default_parser)

@@ -1,0 +1,1 @@
+"""An MCP server that makes HTTP requests."""

@@ -1,0 +1,78 @@
+"""Saves a response in the download folder, whole or not at all."""
+
+import hashlib
+import itertools
+import re
+import uuid
+from contextlib import suppress
+from email.message import Message
+from pathlib import Path, PureWindowsPath
+
+import anyio
+import httpx
+from typing_extensions import TypedDict
+
+from gateway_common.errors import ToolError
+from gateway_common.web.fetch import Stream
+
+_UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\u202a-\u202e\u2066-\u2069]')
+_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
+_MAX_NAME_BYTES = 200
+
+
+class Download(TypedDict):
+    path: str
+    bytes: int
+    sha256: str
+    content_type: str
+    url: str
+
+
+def place_in(folder: Path, filename: str) -> Path:
+    target = None if _UNSAFE.search(filename.removeprefix(folder.drive)) else (folder / filename).resolve()
+    if target is None or folder not in target.parents:
+        raise ToolError("invalid_path", f"The file must be inside {folder}. Give a plain name, such as report.pdf.")
+    return target
+
+
+async def save(stream: Stream, folder: Path, target: Path | None, overwrite: bool) -> Download:
+    if not 200 <= stream.status < 300:
+        raise ToolError("fetch_failed", f"The server gave HTTP {stream.status}, so nothing was saved. Check the URL.")
+    target = target or folder / _suggested_name(stream)
+    partial = folder / f".{uuid.uuid4().hex}.partial"
+    digest, size = hashlib.sha256(), 0
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            async for chunk in stream.chunks:
+                size += await anyio.wrap_file(file).write(chunk)
+                digest.update(chunk)
+        target = partial.replace(target if overwrite else _claim(target))
+    except OSError as error:
+        raise ToolError("write_failed", f"Cannot save {target}: {error.strerror}. Check download_dir.") from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+    content_type = stream.headers.get("content-type", "").partition(";")[0].strip().lower()
+    return Download(path=str(target), bytes=size, sha256=digest.hexdigest(), content_type=content_type, url=stream.url)
+
+
+def _suggested_name(stream: Stream) -> str:
+    """The site's word is taken for a name, never for a folder or a hidden file."""
+    header = Message()
+    header["content-disposition"] = stream.headers.get("content-disposition", "")
+    written = header.get_filename() or httpx.URL(stream.url).path
+    name = _UNSAFE.sub("_", PureWindowsPath(written).name).strip(". ") or "download"
+    name = name.encode(errors="ignore")[-_MAX_NAME_BYTES:].decode(errors="ignore").lstrip(".")
+    return f"_{name}" if _DEVICE.match(name) else name
+
+
+def _claim(wanted: Path) -> Path:
+    """Create the first free one of `a.pdf`, `a-2.pdf` and so on, so that downloads at once cannot collide."""
+    path = wanted
+    for number in itertools.count(2):
+        with suppress(FileExistsError):
+            path.touch(exist_ok=False)
+            break
+        path = wanted.with_stem(f"{wanted.stem}-{number}")
+    return path

@@ -1,0 +1,110 @@
+"""A page's main text, and what the page says about itself."""
+
+from typing import TYPE_CHECKING, Literal
+
+from selectolax.lexbor import LexborHTMLParser
+from typing_extensions import TypedDict
+
+from gateway_parsing.html.links import absolute, document_base
+from gateway_parsing.html.page import Page
+from gateway_parsing.html.text import block_text, one_line, without_controls
+
+if TYPE_CHECKING:
+    from trafilatura.settings import Document
+
+Format = Literal["text", "markdown"]
+
+_NOT_PROSE = "figcaption, nav, button, select, dialog, [role=dialog], [role=navigation]"
+
+
+class About(TypedDict):
+    title: str | None
+    author: str | None
+    date: str | None
+    description: str | None
+    site_name: str | None
+    language: str | None
+    image: str | None
+    url: str | None
+
+
+class Article(About):
+    text: str
+
+
+class Metadata(About):
+    keywords: list[str]
+    feeds: list[str]
+    meta: dict[str, str]
+
+
+def find_article(page: Page, output: Format = "text") -> Article:
+    tree = page.parse()
+    about = _about(tree, _read_metadata(tree, page.url), page.url)
+    return Article(**about, text=_main_text(tree, about["title"], page.url, output))
+
+
+def find_metadata(page: Page) -> Metadata:
+    tree = page.parse()
+    found = _read_metadata(tree, page.url)
+    base = document_base(tree, page.url)
+    feeds = tree.css("link[rel~=alternate i][href]:is([type*=rss i], [type*=atom i], [type*='feed+json' i])")
+    keywords = (one_line(word) for tag in found.tags or () for word in tag.split(","))
+    return Metadata(
+        **_about(tree, found, page.url),
+        keywords=list(dict.fromkeys(filter(None, keywords))),
+        feeds=[absolute(link.attrs.get("href") or "", base) for link in feeds],
+        meta=meta_tags(tree),
+    )
+
+
+def meta_tags(tree: LexborHTMLParser) -> dict[str, str]:
+    """The first value of each, by lower-case name. Open Graph's are among them."""
+    tags: dict[str, str] = {}
+    for node in tree.css("meta[content]"):
+        if name := one_line(node.attrs.get("property") or node.attrs.get("name")):
+            tags.setdefault(name.lower(), one_line(node.attrs.get("content")))
+    return tags
+
+
+def _read_metadata(tree: LexborHTMLParser, url: str | None) -> "Document":
+    from trafilatura import extract_metadata
+
+    # The extensive search takes any year on the page, such as a copyright's, for the date.
+    return extract_metadata(without_controls(tree.html or ""), url, extensive=False)
+
+
+def _about(tree: LexborHTMLParser, found: "Document", url: str | None) -> About:
+    base, meta = document_base(tree, url), meta_tags(tree)
+    return About(
+        title=one_line(found.title) or None,
+        author=one_line(found.author) or meta.get("author") or None,  # trafilatura drops a name of one word.
+        date=found.date,
+        description=one_line(found.description) or None,
+        site_name=one_line(found.sitename) or None,
+        language=found.language,
+        image=absolute(found.image, base) if found.image else None,
+        url=found.url or url,
+    )
+
+
+def _main_text(tree: LexborHTMLParser, title: str | None, url: str | None, output: Format) -> str:
+    from trafilatura import extract
+
+    for node in reversed(tree.css(_NOT_PROSE)):
+        node.remove(recursive=False)
+    html = without_controls(tree.html or "")
+    is_markdown = output == "markdown"
+    for strict in (True, False):
+        text = extract(
+            html,
+            url,
+            output_format="markdown" if is_markdown else "txt",
+            include_links=is_markdown,
+            include_comments=False,
+            favor_precision=strict,
+        )
+        if text:
+            headline, _, rest = text.partition("\n")
+            return without_controls(rest.strip() if rest and headline == title else text)
+    return block_text(tree.body) if tree.body else ""

@@ -1,0 +1,1 @@
+"""Plain functions on running text, for worker processes."""
