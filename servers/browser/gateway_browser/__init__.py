@@ -1,1 +1,1 @@
-"""Drives a web browser."""
+"""An MCP server that drives a web browser."""

@@ -7,6 +7,8 @@ import psutil
 
 from tests.support.programs import require
 
+LOCAL = {"allow_localhost": True, "host_delay": 0}
+
 
 def require_chromium():
     return require("chromium", "install the package chromium")
@@ -37,3 +39,8 @@ def _name(process):
         if process.status() != psutil.STATUS_ZOMBIE:
             return process.name()
     return ""
+
+
+async def call_as(caller, server, tool, /, **arguments):
+    """The structured content of a call that names its caller as the gateway does."""
+    return (await server.result(tool, arguments, meta={"gateway/caller": caller})).structured_content

@@ -1,0 +1,3 @@
+from gateway_browser.server import main
+
+main()

@@ -1,0 +1,39 @@
+"""Watches the requests of a session, to know when the page has done what an action set off."""
+
+import anyio
+from playwright.async_api import BrowserContext, Request
+
+_AWAITED = ("document", "script", "xhr", "fetch")
+_QUIET_SECONDS = 0.15
+_POLL_SECONDS = 0.03
+
+
+class Activity:
+    def __init__(self, context: BrowserContext) -> None:
+        self._pending: set[Request] = set()
+        self._last_change = 0.0
+        context.on("request", self._started)
+        context.on("requestfinished", self._ended)
+        context.on("requestfailed", self._ended)
+
+    def reset(self) -> None:
+        """Disregard what is already in flight, which may be a long poll."""
+        self._pending.clear()
+
+    async def quiet(self, seconds: float) -> bool:
+        """Wait for a moment with no request in flight, and say whether it came in time."""
+        self._last_change = anyio.current_time()
+        with anyio.move_on_after(seconds):
+            while self._pending or anyio.current_time() - self._last_change < _QUIET_SECONDS:
+                await anyio.sleep(_POLL_SECONDS)
+            return True
+        return False
+
+    def _started(self, request: Request) -> None:
+        if request.resource_type in _AWAITED:
+            self._pending.add(request)
+
+    def _ended(self, request: Request) -> None:
+        if request in self._pending:
+            self._pending.remove(request)
+            self._last_change = anyio.current_time()

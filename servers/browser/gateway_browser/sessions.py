@@ -1,0 +1,160 @@
+"""Every caller's sessions: opened at first use, used by one call at a time, and saved if they have a name."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+
+import anyio
+import anyio.to_thread
+from playwright.async_api import StorageState
+
+from gateway_browser.records import Record
+from gateway_browser.session import Session
+from gateway_browser.settings import Settings
+from gateway_common.browser import Browser
+from gateway_common.browser.failures import browser_step
+from gateway_common.config import data_dir
+from gateway_common.errors import ToolError
+from gateway_common.screenshots import Screenshots
+
+logger = logging.getLogger(__name__)
+
+_SAVE_SECONDS = 5
+_LAST_SAVE_SECONDS = 1  # A server that is slow to exit gets killed.
+
+
+@dataclass
+class _Slot:
+    name: str | None
+    record: Record
+    lock: anyio.Lock = field(default_factory=anyio.Lock)
+    users: int = 0
+    session: Session | None = None
+    saved: StorageState | None = None
+
+
+class Sessions:
+    def __init__(self, settings: Settings, browser: Browser) -> None:
+        self.settings = settings
+        self.screenshots = Screenshots(settings)
+        self._browser = browser
+        self._folder = data_dir("browser")
+        self._slots: dict[tuple[str | None, str | None], _Slot] = {}  # The most recently used comes last.
+
+    @asynccontextmanager
+    async def use(self, caller: str | None, name: str | None, *, opens: bool = False) -> AsyncIterator[Session]:
+        """A session with a live page. Only a call that `opens` may start one."""
+        async with self._hold(caller, name) as slot:
+            session = await self._open(caller, slot) if opens else _live(slot)
+            session.activity.reset()
+            try:
+                yield session
+            except ToolError as error:
+                session.stalled |= error.code == "timeout"
+                raise ToolError(error.code, session.secrets.hide(error.message)) from None
+            except anyio.get_cancelled_exc_class():
+                session.stalled = True
+                raise
+            await self._save(slot)
+
+    async def close(self, caller: str | None, name: str | None, *, forget: bool) -> bool:
+        async with self._hold(caller, name) as slot:
+            was_open = await self._put_away(slot)
+            slot.record.mark_closed()
+            if forget:
+                slot.record.forget_login()
+            return was_open
+
+    async def save_all(self) -> None:
+        with anyio.move_on_after(_LAST_SAVE_SECONDS, shield=True):
+            async with anyio.create_task_group() as saves:
+                for slot in self._slots.values():
+                    saves.start_soon(self._save, slot)
+
+    @asynccontextmanager
+    async def _hold(self, caller: str | None, name: str | None) -> AsyncIterator[_Slot]:
+        key = caller, name or None
+        slot = self._slots.pop(key) if key in self._slots else _Slot(key[1], Record(self._folder, *key))
+        self._slots[key] = slot
+        slot.users += 1
+        try:
+            async with slot.lock:
+                yield slot
+        finally:
+            slot.users -= 1
+            if not slot.users and not slot.session:
+                del self._slots[key]
+
+    async def _open(self, caller: str | None, slot: _Slot) -> Session:
+        if slot.session:
+            try:
+                await slot.session.prepare_to_load()
+                return slot.session
+            except ToolError:  # The whole browser is gone.
+                await self._put_away(slot)
+        await self._make_room(caller)
+        warning = None
+        try:
+            slot.saved = slot.record.load_login()
+        except ValueError:
+            slot.saved, warning = None, "This session's saved login was damaged, so it starts without one."
+        slot.session = Session(await self._browser.open_tab(storage_state=slot.saved), self.settings)
+        slot.record.mark_open()
+        if warning:
+            slot.session.warn(warning)
+        return slot.session
+
+    async def _make_room(self, caller: str | None) -> None:
+        while True:
+            own = [slot for (owner, _), slot in self._slots.items() if owner == caller]
+            if sum(bool(slot.session) or slot.lock.locked() for slot in own) <= self.settings.max_sessions:
+                return
+            # The default session goes last, since its cookies are not saved.
+            idle = sorted((slot for slot in own if not slot.users), key=lambda slot: slot.name is None)
+            if not idle:
+                limit = self.settings.max_sessions
+                raise ToolError("busy", f"All {limit} sessions are in use. Try again, or raise max_sessions.")
+            async with self._hold(caller, idle[0].name) as oldest:
+                await self._put_away(oldest)
+
+    async def _put_away(self, slot: _Slot) -> bool:
+        await self._save(slot)
+        session, slot.session = slot.session, None
+        if session:
+            await session.tab.close()
+        return session is not None
+
+    async def _save(self, slot: _Slot) -> None:
+        if not (slot.name and slot.session) or slot.session.tab.lost:
+            return
+        try:
+            with browser_step("Saving the login", _SAVE_SECONDS):
+                state = await slot.session.tab.context.storage_state(indexed_db=True)
+            if state != slot.saved:
+                await anyio.to_thread.run_sync(slot.record.save_login, state)
+                slot.saved = state
+        except (ToolError, OSError) as error:
+            logger.warning("A login was not saved: %s", error)
+            slot.session.warn("This session's login could not be saved. See this server's log.")
+
+
+def _live(slot: _Slot) -> Session:
+    if slot.session and not slot.session.tab.lost:
+        return slot.session
+    which = f"the session {slot.name!r}" if slot.name else "the default session"
+    if not slot.record.was_open:
+        raise ToolError("no_page", f"No page is open in {which}. Call navigate first.")
+    cause = "it closed or crashed" if slot.session else "the server restarted, or more than max_sessions were opened"
+    kept = " Its login is kept." if slot.name else ""
+    raise ToolError("page_lost", f"The page of {which} is lost: {cause}. Call navigate again.{kept}")
+
+
+@asynccontextmanager
+async def lifespan(settings: Settings) -> AsyncIterator[Sessions]:
+    async with Browser(settings) as browser:
+        sessions = Sessions(settings, browser)
+        try:
+            yield sessions
+        finally:
+            await sessions.save_all()

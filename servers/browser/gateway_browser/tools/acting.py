@@ -1,0 +1,150 @@
+"""Tools that do what a mouse, a keyboard or the console would."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from gateway_browser.scripts import run_script
+from gateway_browser.scrolling import Scroller
+from gateway_browser.session import PageState
+from gateway_browser.sessions import Sessions
+from gateway_browser.tools.arguments import Selector, SessionName, Timeout
+from gateway_common.browser.elements import find, matches
+from gateway_common.browser.failures import browser_step
+from gateway_common.errors import ToolError
+from gateway_common.tools import Call, Example, Toolset
+
+tools = Toolset("browser")
+
+_KEY_NAMES = {
+    "ctrl": "Control",
+    "cmd": "Meta",
+    "esc": "Escape",
+    "return": "Enter",
+    **{way.lower(): f"Arrow{way}" for way in ("Up", "Down", "Left", "Right")},
+    **{name.lower(): name for name in ("Enter", "Tab", "Escape", "Space", "Backspace", "Delete", "Control", "Shift")},
+}
+
+
+class Scrolled(PageState):
+    scrolls: int
+    scroll_y: int
+    height: int
+    reached_end: bool
+
+
+class Waited(TypedDict):
+    selector: str
+    state: str
+    count: int
+
+
+@tools.tool(read_only=False, open_world=True, time_ms=300, examples=[Example({"selector": "#more"}, {"title": "Shop"})])
+async def click(
+    call: Call[Sessions],
+    selector: Selector,
+    accept_dialog: Annotated[bool, "Answer OK if the page asks for confirmation."] = False,
+    timeout: Timeout = 5000,
+    session: SessionName = None,
+) -> PageState:
+    """Click a button, link or other element on the open browser page, and wait for what the click sets off."""
+    async with call.state.use(call.caller, session) as current:
+        element = await find(current.page, selector, timeout / 1000)
+        try:
+            with browser_step(f"Clicking {selector!r}", timeout / 1000, "action_failed"):
+                await element.click(trial=True, timeout=timeout)
+        except ToolError as error:
+            if error.code != "timeout":
+                raise
+            problem = f"{selector!r} is disabled, moving, or covered by something such as a banner."
+            raise ToolError("action_failed", f"{problem} Take a snapshot to see the page.") from None
+        current.accepts_dialogs = accept_dialog
+        try:
+            # The longer limit is for the page that the click may load.
+            with browser_step(f"Clicking {selector!r}", current.seconds, "action_failed"):
+                await element.click()
+            return await current.after_action()
+        finally:
+            current.accepts_dialogs = False
+
+
+@tools.tool(read_only=False, open_world=True, time_ms=200, examples=[Example({"key": "Escape"}, {"title": "Shop"})])
+async def press(
+    call: Call[Sessions],
+    key: Annotated[str, Field(min_length=1), "A key or a combination, such as Enter, ArrowDown or Control+a."],
+    selector: Annotated[str | None, "The element to focus first. Default: the one that has the focus."] = None,
+    timeout: Timeout = 5000,
+    session: SessionName = None,
+) -> PageState:
+    """Press a keyboard key or shortcut on the open browser page."""
+    keys = "+".join(_KEY_NAMES.get(part.lower(), part) for part in key.split("+"))
+    async with call.state.use(call.caller, session) as current:
+        target = await find(current.page, selector, timeout / 1000) if selector else current.page.keyboard
+        with browser_step(f"Pressing {key!r}", current.seconds, "action_failed"):
+            await target.press(keys)
+        return await current.after_action()
+
+
+@tools.tool(
+    read_only=False,
+    destructive=False,
+    open_world=True,
+    time_ms=3000,
+    examples=[Example({"max_scrolls": 5}, {"scrolls": 1, "reached_end": True})],
+)
+async def scroll(
+    call: Call[Sessions],
+    max_scrolls: Annotated[int, Field(ge=1, le=200), "The most times to go to the bottom."] = 20,
+    wait_ms: Annotated[int, Field(ge=0, le=10_000), "How long to wait at the bottom for more to load."] = 1000,
+    pixels: Annotated[int | None, "Instead, move once by this much. Negative is up."] = None,
+    selector: Annotated[str | None, "A pane to scroll, or an element in it. Default: the page."] = None,
+    session: SessionName = None,
+) -> Scrolled:
+    """Scroll the open browser page down until nothing more loads, for infinite scroll and lazy loading. If
+    reached_end is false, call again to go on."""
+    async with call.state.use(call.caller, session) as current:
+        scroller = await Scroller.around(current, await find(current.page, selector, 5) if selector else None)
+        if pixels is None:
+            scrolls, exhausted = await scroller.exhaust(max_scrolls, wait_ms / 1000, call.progress)
+        else:
+            await scroller.move(pixels)
+            scrolls, exhausted = 1, True
+        state = await current.after_action()
+        now = await scroller.position()
+        reached_end = exhausted and now.at_bottom
+        return Scrolled(**state, scrolls=scrolls, scroll_y=now.top, height=now.height, reached_end=reached_end)
+
+
+@tools.tool(
+    read_only=True,
+    open_world=True,
+    time_ms=100,
+    examples=[Example({"selector": ".price"}, {"selector": ".price", "state": "visible", "count": 1})],
+)
+async def wait_for_selector(
+    call: Call[Sessions],
+    selector: Selector,
+    timeout: Timeout = 5000,
+    state: Annotated[Literal["visible", "hidden", "attached", "detached"], "What to wait for."] = "visible",
+    session: SessionName = None,
+) -> Waited:
+    """Wait until an element appears on the open browser page, or until it goes away."""
+    async with call.state.use(call.caller, session) as current:
+        every = await matches(current.page, selector)
+        watched = every.filter(visible=True) if state in ("visible", "hidden") else every
+        with browser_step(f"Waiting for {selector!r} to be {state}", timeout / 1000):
+            await watched.first.wait_for(state=state, timeout=timeout)
+            return Waited(selector=selector, state=state, count=await watched.count())
+
+
+@tools.tool(read_only=False, open_world=True, time_ms=50, examples=[Example({"script": "document.title"}, "Shop")])
+async def execute_script(
+    call: Call[Sessions],
+    script: Annotated[str, Field(min_length=1), "An expression, a function, or statements with return. May await."],
+    timeout: Timeout = 10_000,
+    session: SessionName = None,
+) -> Any:
+    """Run JavaScript in the open browser page and get its value as JSON."""
+    async with call.state.use(call.caller, session) as current:
+        return await run_script(current, script, timeout / 1000)

@@ -1,0 +1,15 @@
+"""Arguments that several tools take."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+SessionName = Annotated[
+    str | None,
+    Field(max_length=100),
+    "A name for a separate page and cookies. A named session keeps its login across restarts.",
+]
+Selector = Annotated[
+    str, Field(min_length=1), "A CSS selector, an XPath, text=Words, or a reference such as e12 from snapshot."
+]
+Timeout = Annotated[int, Field(ge=1, le=60_000), "Milliseconds to wait."]

@@ -1,0 +1,1 @@
+"""An MCP server that looks at images and web pages."""

@@ -1,0 +1,220 @@
+import base64
+import io
+import re
+import time
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from tests.servers.browser.pages import add_feed
+from tests.servers.support.conventions import check_tools
+from tests.servers.support.site import Reply, redirect
+
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
+
+SHOP = """<title>Shop</title><h1>Widgets</h1><span class="price">$49.99</span><button id=more>More</button>
+<input name=q><select name=size><option value=s>Small<option value=l>Large</select>"""
+FORM = """<input id=name><textarea id=note></textarea><input id=count type=number><input id=agree type=checkbox>
+<input id=locked disabled><select id=land onchange="setTimeout(() => city.add(new Option('Lyon')), 400)">
+<option value=de>Germany<option value=fr>France</select><select id=city></select>
+<select id=tags multiple><option>a<option>b<option>c</select>"""
+
+
+def slowly(body):
+    return lambda request: time.sleep(0.6) or body
+
+
+async def test_the_examples_hold(browser, site):
+    site.add("/shop", SHOP)
+    await check_tools(browser, site)
+
+
+async def test_navigate_gives_the_status_where_the_redirects_end(browser, site):
+    site.add("/gone", Reply("<title>Gone</title>", 410))
+    page = await browser.call("navigate", url=site.add("/old", redirect("/gone")), wait_for="load")
+    assert page == {"url": f"{site.origin}/gone", "title": "Gone", "status": 410}
+
+
+async def test_navigate_can_wait_for_a_selector(browser, show):
+    await show("<body><script>setTimeout(() => document.body.innerHTML = '<b>late</b>', 400)</script>", wait_for="b")
+    assert await browser.call("get_html", selector="b") == "<b>late</b>"
+
+
+async def test_a_click_waits_for_the_page_that_it_loads(browser, site, show):
+    site.add("/next", slowly("<title>Next</title>"))
+    await show("<a href=/next hidden>Next</a><a href=/next>Next</a>")
+    assert (await browser.call("click", selector="a"))["title"] == "Next"
+
+
+async def test_a_click_waits_for_the_request_that_it_makes(browser, site, show):
+    site.add("/data", slowly("Loaded"))
+    await show("<button onclick=\"fetch('/data').then(r => r.text()).then(t => document.title = t)\">Go</button>")
+    assert (await browser.call("click", selector="text=Go"))["title"] == "Loaded"
+
+
+async def test_calls_follow_a_new_tab_and_come_back(browser, site, show):
+    site.add("/popup", slowly("<title>Popup</title><button onclick='window.close()'>Done</button>"))
+    await show("<title>First</title><button onclick=\"window.open('/popup')\">Open</button>")
+    opened = await browser.call("click", selector="button")
+    assert (opened["title"], opened["warnings"]) == ("Popup", ["A new tab opened, and calls now go to it."])
+    assert (await browser.call("click", selector="text=Done"))["title"] == "First"
+
+
+async def test_a_confirmation_is_dismissed_unless_the_click_accepts_it(browser, show):
+    await show("<button onclick=\"document.title = confirm('Delete it?')\">Delete</button>")
+    dismissed = await browser.call("click", selector="button")
+    assert dismissed["title"] == "false"
+    assert "Delete it?" in dismissed["warnings"][0]
+    assert (await browser.call("click", selector="button", accept_dialog=True))["title"] == "true"
+
+
+async def test_a_download_is_reported_and_the_page_stays(browser, site, show):
+    site.add("/file", Reply(b"PK", headers={"Content-Type": "application/zip"}))
+    await show("<title>Files</title><a href=/file>Get</a>")
+    page = await browser.call("click", selector="a")
+    assert page["title"] == "Files"
+    assert "offered a download" in page["warnings"][0]
+
+
+async def test_a_click_that_cannot_be_made_says_why(browser, show):
+    await show("<button id=under>A</button><p hidden>B</p><div style='position: fixed; inset: 0'></div>")
+    for selector, reason in {
+        "#none": "not_found: Nothing matches '#none'",
+        "p": "not_found: Only hidden elements match",
+        "#under": "action_failed: '#under' is disabled, moving, or covered",
+        "e999": "not_found: e999 is not on the page now",
+        "div[[": "invalid_selector: ",
+    }.items():
+        assert (await browser.failure("click", selector=selector, timeout=500)).startswith(reason)
+
+
+async def test_fields_of_every_kind_are_filled_in_order(browser, show):
+    await show(FORM)
+    values = {"name": "Zoë 'x' <b>", "note": "two\nlines", "count": 3, "agree": True, "land": "france", "city": "Lyon"}
+    fields = [{"selector": f"#{name}", "value": value} for name, value in values.items()]
+    assert (await browser.call("fill_form", fields=fields))["filled"] == 6
+    script = "[document.all.name.value, note.value, count.value, agree.checked, land.value, city.value]"
+    assert await browser.call("execute_script", script=script) == ["Zoë 'x' <b>", "two\nlines", "3", True, "fr", "Lyon"]
+    assert (await browser.call("select_option", selector="#tags", value=["a", "c"]))["selected"] == ["a", "c"]
+
+
+async def test_a_field_that_cannot_take_a_value_says_why(browser, show):
+    await show(FORM)
+    assert "either a value or a secret" in await browser.failure("fill_form", selector="#name")
+    assert "is disabled" in await browser.failure("fill_form", selector="#locked", value="x")
+    assert "Give true or false" in await browser.failure("fill_form", selector="#agree", value="maybe")
+    assert "not a select" in await browser.failure("select_option", selector="#name", value="x")
+    missing = await browser.failure("select_option", selector="#land", value="Peru", timeout=500)
+    assert missing == "not_found: The list has no option 'Peru'. It has: 'Germany', 'France'."
+
+
+async def test_keys_reach_the_page(browser, show):
+    await show("<input onkeydown='document.title = `${event.ctrlKey} ${event.key}`'>")
+    assert (await browser.call("press", key="ctrl+enter", selector="input"))["title"] == "true Enter"
+    assert "Unknown key" in await browser.failure("press", key="Banana")
+
+
+async def test_waiting_ends_when_an_element_goes_or_the_time_is_up(browser, show):
+    await show("<p id=spinner>…</p><script>setTimeout(() => spinner.hidden = true, 300)</script>")
+    assert (await browser.call("wait_for_selector", selector="p", state="hidden"))["count"] == 0
+    assert (await browser.failure("wait_for_selector", selector="p", timeout=200)).startswith("timeout: Waiting for")
+
+
+async def test_scrolling_is_bounded_on_an_endless_feed(browser, site):
+    await browser.call("navigate", url=add_feed(site, pages=10**6))
+    scrolled = await browser.call("scroll", max_scrolls=2)
+    assert (scrolled["scrolls"], scrolled["reached_end"]) == (2, False)
+    assert (await browser.call("scroll", pixels=-300))["scroll_y"] == scrolled["scroll_y"] - 300
+
+
+async def test_scrolling_finds_the_pane_of_an_application(browser, site):
+    await browser.call("navigate", url=add_feed(site, pages=3, style="main {height: 400px; overflow: auto}"))
+    assert (await browser.call("scroll", wait_ms=500))["reached_end"]
+    assert (await browser.call("wait_for_selector", selector=".row"))["count"] == 30
+
+
+@pytest.mark.parametrize(
+    ("script", "value"),
+    [
+        ("1 + 1;", 2),
+        ("const a = 2; a * 3", 6),
+        ("const a = await Promise.resolve(4); return a // done", 4),
+        ("async () => ({a: [await 1]})", {"a": [1]}),
+        ("document.querySelectorAll('p')", ["<p>x</p>"]),
+        ("[NaN, undefined, 5n, new Set([1]), '\\ud800']", [None, None, "5", [1], "\ufffd"]),
+        ("let unused", None),
+    ],
+)
+async def test_a_script_runs_in_any_form_whatever_the_pages_policy(browser, show, script, value):
+    await show(Reply("<p>x</p>", headers={"Content-Security-Policy": "default-src 'none'"}))
+    assert await browser.call("execute_script", script=script) == value
+
+
+async def test_a_failing_script_runs_once_and_gives_its_error(browser, show):
+    await show("<title></title>")
+    failure = await browser.failure("execute_script", script="document.title += 'x'; JSON.parse('{')")
+    assert failure.startswith("script_failed: The script failed: SyntaxError")
+    assert await browser.call("execute_script", script="document.title") == "x"
+
+
+async def test_a_page_that_is_stuck_in_a_script_is_replaced(browser, show):
+    await show("<script>document.cookie = 'kept=1'</script>")
+    assert (await browser.failure("execute_script", script="for (;;);", timeout=100)).startswith("timeout")
+    assert "kept=1" in (await show("<script>document.title = document.cookie</script>"))["title"]
+
+
+async def test_a_snapshot_is_short_and_its_references_can_be_clicked(browser, site, show):
+    site.add("/frame", "<button onclick='top.document.title = `framed`'>Inside</button>")
+    await show(
+        """<div><div><h1>Shop</h1><p>Plain <b>text</b></p></div></div><p hidden>Unseen</p><a href=/cart>Cart</a>
+        <table><tr><th>Item<th>Price<tr><td>Nut<td>$2</table><input type=password aria-label=PIN value=4711>
+        <input type=checkbox aria-label=Gift checked><iframe src=/frame></iframe>"""
+    )
+    text = (await browser.call("snapshot"))["snapshot"]
+    assert re.sub(r"\[\w+\]", "[]", text).splitlines() == [
+        'heading "Shop" level=1',
+        "Plain text",
+        'link "Cart" [] <cart>',
+        "table",
+        "  Item | Price",
+        "  Nut | $2",
+        'textbox "PIN" []: ***',
+        'checkbox "Gift" checked []',
+        'iframe: button "Inside" []',
+    ]
+    assert (await browser.call("click", selector=re.findall(r"\[(\w+)\]", text)[-1]))["title"] == "framed"
+
+
+async def test_a_screenshot_is_a_private_file_and_an_image_block(browser, show):
+    await show("<div style='width: 200px; height: 50px; background: rgb(200, 0, 0)'></div>")
+    result = await browser.result("screenshot", {"selector": "div"})
+    path = Path(result.structured_content["path"])
+    assert path.read_bytes() == base64.b64decode(result.content[1].data)
+    assert Image.open(path).getcolors() == [(200 * 50, (200, 0, 0))]
+    assert path.stat().st_mode & 0o077 == path.parent.stat().st_mode & 0o077 == 0
+
+
+async def test_a_tall_screenshot_is_shrunk_for_the_model_and_a_huge_one_refused(browser, show):
+    await show("<body style='margin: 0; height: 9000px'>")
+    result = await browser.result("screenshot", {"full_page": True})
+    assert result.structured_content["height"] == 9000
+    assert Image.open(io.BytesIO(base64.b64decode(result.content[1].data))).height == 8000
+    await show("<body style='height: 900000px'>")
+    assert (await browser.failure("screenshot", full_page=True)).startswith("too_large")
+
+
+@pytest.mark.parametrize(
+    ("html", "kind"),
+    [
+        ("<div class=g-recaptcha style='height: 78px'></div>", "reCAPTCHA"),
+        ("<div class=cf-turnstile></div>", "Cloudflare"),
+        ("<form><img src=/captcha.png width=90 height=30><input></form>", "image captcha"),
+        ("<div class=g-recaptcha data-size=invisible></div><div class=h-captcha hidden></div>", None),
+        ("<h1>How a captcha works</h1><p>Verify that you are human.</p>", None),
+    ],
+)
+async def test_a_captcha_that_shows_is_reported(show, html, kind):
+    page = await show(html)
+    assert page.get("captcha") == kind
+    assert ("warnings" in page) == bool(kind)
