@@ -1,0 +1,3 @@
+from gateway_storage.server import main
+
+main()
