@@ -110,7 +110,7 @@ class Gateway:
         return await self.pipeline.call(await self.registry.find_tool(name, self.caller), arguments, self.caller)
 
     async def run_workflow(self, workflow: Workflow | Json | str, inputs: Json | None = None) -> Any:
-        """One written in Python, a definition, or the name of a configured one. A failed step raises `WorkflowError`."""
+        """One in Python, a definition, or the name of a configured one. A failed step raises `WorkflowError`."""
         if isinstance(workflow, str):
             return await self.call(f"workflow.{workflow.removeprefix('workflow.')}", inputs)
         if isinstance(workflow, Workflow):
@@ -136,14 +136,16 @@ class Gateway:
         return statuses(self.registry, self.caller)
 
     async def _follow_config(self) -> None:
-        seen: list[Stamp] | None = None
+        """Other gateway processes change the files in the home, so those are followed too."""
+        home = self.config.source.home
+        loaded: list[Stamp] | None = None
+        catalogued = stamp(home.examples)
         while True:
             await asyncio.sleep(RELOAD_CHECK_SECONDS)
-            home = self.config.source.home
-            files = [stamp(path) for path in (*self.config.files, home.ledger, home.snapshots)]
-            if files != seen:
-                seen = files
+            if loaded != (loaded := [stamp(path) for path in (*self.config.files, home.ledger, home.snapshots)]):
                 await self._reload()
+            if catalogued != (catalogued := stamp(home.examples)):
+                self.registry.changed()
 
     async def _reload(self) -> None:
         try:

@@ -17,18 +17,21 @@ def read_text(path: Path) -> str:
 
 
 def decode(data: bytes) -> str:
-    """Text as editors save it: UTF-8 or UTF-16, marked or not, else the encoding that it declares, or Windows-1252."""
+    return data.decode(encoding_of(data), errors="replace")
+
+
+def encoding_of(data: bytes) -> str:
+    """As editors save text: UTF-8 or UTF-16, marked or not, else the encoding that it declares, or Windows-1252."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", errors="replace")
+        return "utf-16"
     if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", errors="replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        declared = re.search(rb"""(?:charset|encoding)=["']?(?!iso-8859-1\b|utf-16)([\w-]+)""", data[:2048], re.I)
-    with contextlib.suppress(LookupError, UnicodeError):
-        return data.decode(declared[1].decode() if declared else "cp1252")
-    return data.decode("cp1252", errors="replace")
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    declared = re.search(rb"""(?:charset|encoding)=["']?(?!iso-8859-1\b|utf-16)([\w-]+)""", data[:2048], re.I)
+    for encoding in ("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8", declared and declared[1].decode()):
+        with contextlib.suppress(LookupError, UnicodeError):
+            if encoding and data.decode(encoding) is not None:
+                return encoding
+    return "cp1252"
 
 
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:

@@ -45,7 +45,7 @@ class Query:
             raise ValueError(f"it is longer than {MAX_CHARS} characters")
         try:
             self._compiled = jmespath.compile(text)
-            self._tree: Node = self._compiled.parsed
+            self._tree: Node = dict(self._compiled.parsed)
             if _growth(self._tree) > MAX_GROWTH:
                 raise ValueError("it copies its input too many times")
         except RecursionError:

@@ -41,9 +41,13 @@ def command_for(spec: ServerSpec, install: Install | None, home: Home) -> Comman
 
 def _settings(spec: ServerSpec, home: Home) -> dict[str, str]:
     settings = {"MCP_SERVER_CONFIG": json.dumps(spec.config)} if spec.config else {}
-    if spec.is_bundled and spec.manifest:
+    if spec.manifest:
         # Named after the server that really runs, so data survives renaming its entry and is shared by its aliases.
-        settings["MCP_SERVER_DATA_DIR"] = str(home.server_data / file_name(spec.manifest.base.name))
+        folder = home.server_data / file_name(spec.manifest.base.name)
+        settings |= {"MCP_SERVER_DATA_DIR": str(folder)} if spec.is_bundled else {}
+        for variable, name in spec.manifest.data_files.items():
+            folder.mkdir(parents=True, exist_ok=True)
+            settings[variable] = str(folder / name)
     return settings
 
 

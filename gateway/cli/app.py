@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 
 from gateway import __version__
-from gateway.cli import cache, serve, servers, tools, workflows
-from gateway.cli.invocation import GLOBAL_OPTIONS, Invocation, group, invocation
+from gateway.cli import cache, doctor, entries, moving, panel, serve, servers, tools, workflows
+from gateway.cli.invocation import Invocation, add_commands, group, invocation
 from gateway.cli.output import fail
 
 app = typer.Typer(
@@ -24,10 +24,18 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command(epilog=GLOBAL_OPTIONS)(serve.serve)
-app.command(epilog=GLOBAL_OPTIONS)(serve.token)
-app.command(epilog=GLOBAL_OPTIONS)(serve.extension)
-app.add_typer(group("servers", "List, install and manage servers.", *servers.COMMANDS))
+add_commands(
+    app,
+    serve.serve,
+    entries.init,
+    moving.import_,
+    moving.connect,
+    doctor.doctor,
+    serve.token,
+    panel.panel,
+    panel.extension,
+)
+app.add_typer(group("servers", "List, install and manage servers.", *servers.COMMANDS, *entries.COMMANDS))
 app.add_typer(group("tools", "List, search and call tools.", *tools.COMMANDS))
 app.add_typer(group("workflows", "List and run workflows.", *workflows.COMMANDS))
 app.add_typer(group("cache", "Manage cached results.", cache.clear))

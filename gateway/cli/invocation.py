@@ -57,11 +57,15 @@ def invocation() -> Invocation:
 
 
 def group(name: str, description: str, *commands: Callable[..., Any]) -> typer.Typer:
+    app = typer.Typer(name=name, help=description, no_args_is_help=True)
+    add_commands(app, *commands)
+    return app
+
+
+def add_commands(app: typer.Typer, *commands: Callable[..., Any]) -> None:
     """A command is named after its function, less a trailing underscore."""
-    commands_app = typer.Typer(name=name, help=description, no_args_is_help=True)
     for command in commands:
-        commands_app.command(command.__name__.rstrip("_"), epilog=GLOBAL_OPTIONS)(command)
-    return commands_app
+        app.command(command.__name__.rstrip("_"), epilog=GLOBAL_OPTIONS)(command)
 
 
 def with_gateway(work: Callable[[Gateway], Awaitable[T]]) -> T:

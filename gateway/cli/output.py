@@ -9,6 +9,8 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import typer
+
 from gateway.cli.invocation import invocation
 from gateway.errors import INVALID_PARAMS, CallError, Code, ConfigError, GatewayError, RpcError, UsageError
 
@@ -65,6 +67,17 @@ def note(text: str) -> None:
         console(stderr=True).print(printable(text), style="dim", soft_wrap=True)
     else:
         print(printable(text), file=sys.stderr)
+
+
+def is_interactive() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def confirm(question: str, *, unattended: bool) -> bool:
+    """`unattended` is the answer where nobody can be asked, and what Enter gives."""
+    if invocation().yes or not is_interactive():
+        return invocation().yes or unattended
+    return typer.confirm(printable(question), default=unattended, err=True)
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -7,7 +7,6 @@ import json
 import os
 import sys
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -65,12 +64,6 @@ def token() -> None:
     report({"token": value}, value)
 
 
-def extension() -> None:
-    """Print the folder of the recorder, to load as an unpacked browser extension."""
-    folder = str(Path(__file__).resolve().parents[1] / "extension")
-    report({"folder": folder}, folder)
-
-
 def run_http(
     config: Config,
     overrides: Overrides,
@@ -122,11 +115,20 @@ def _run(config: Config, overrides: Overrides, serve_on: Callable[[Endpoint], Aw
     asyncio.run(run())
 
 
+def panel_link(address: str) -> str:
+    from urllib.parse import urlencode
+
+    from gateway.settings.owner_token import owner_token
+
+    return f"{address}/panel?{urlencode({'token': owner_token(invocation().source.home)})}"
+
+
 def _show_client_lines(address: str, secret: str | None) -> None:
     print(f"Serving MCP at {address}/mcp", file=sys.stderr, flush=True)
     if sys.stderr.isatty():
         entry = {"type": "http", "url": f"{address}/mcp"}
         lines = {"gateway": {**entry, "headers": {"Authorization": f"Bearer {secret}"}} if secret else entry}
+        print(f"Testing panel: {panel_link(address)}", file=sys.stderr)
         print(f"\nFor your client's config:\n{json.dumps({'mcpServers': lines}, indent=2)}", file=sys.stderr)
     elif secret:  # This may be a log.
         note(f"Clients need the token that this prints: {invocation().source.command('token')}")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gateway.cli.invocation import invocation, with_gateway
-from gateway.cli.output import FAILURE, note, print_error, print_json, print_table, printable
+from gateway.cli.output import FAILURE, confirm, note, print_error, print_json, print_table, printable
 from gateway.errors import CallError, UnknownName, UsageError
 
 if TYPE_CHECKING:
@@ -49,7 +49,8 @@ def install(names: Names = None, every: All = False) -> None:
 
 
 async def install_one(gateway: Gateway, child: Child) -> str:
-    from gateway.cli.terminal import say_yes
+    from gateway.cli.terminal import Terminal, say_yes
+    from gateway.setup.extras import missing_setup, run_setup
 
     # This command is the way out where nobody can be asked, so without a terminal it is itself the answer.
     gateway.caller.on_consent = gateway.caller.on_consent or say_yes
@@ -57,6 +58,12 @@ async def install_one(gateway: Gateway, child: Child) -> str:
     if child.spec.problem and child.spec.package:  # Its variables can be set later.
         await gateway.supervisor.installer.ensure(child.spec, gateway.caller)
     await gateway.supervisor.meet(child, gateway.caller)
+    if setup := await missing_setup(gateway, child):
+        Terminal.clear()
+        if confirm(setup.question, unattended=False):
+            await run_setup(gateway, child, setup)
+        else:
+            note(f"{child.spec.name} needs a further download. To get it, run this again with --yes.")
     outcome = "needs no install" if not child.spec.package else "was installed already" if was_ready else "is installed"
     return f"{outcome}{_version(gateway, child)}, with {_tool_count(gateway, child)}"
 

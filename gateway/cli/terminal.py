@@ -9,7 +9,7 @@ import sys
 import threading
 from typing import TYPE_CHECKING
 
-from gateway.cli.output import console, note, printable
+from gateway.cli.output import console, is_interactive, note, printable
 from gateway.context import Caller, ConsentAnswer, ConsentRequest
 from gateway.protocol.codec import Json
 
@@ -23,10 +23,6 @@ _ANSWERS = {
     **dict.fromkeys(("v", "never"), ConsentAnswer(install=False, remember=True)),
 }
 _CHOICES = "[y] install  [n] skip  [a] install and remember  [v] skip and remember"
-
-
-def is_interactive() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
 
 async def say_yes(request: ConsentRequest) -> ConsentAnswer:

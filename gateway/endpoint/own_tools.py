@@ -32,8 +32,8 @@ _CALL = {"name": _TOOL_NAME, "arguments": _OBJECT}
 _WORKFLOW_LESSON = (
     "Chain tools in one call; only the final output comes back. definition: "
     '{"steps": [{"tool": "server.tool", "arguments": {"url": "{{ inputs.url }}"}, "output": "page"}, ...], '
-    '"output": "{{ page.title }}"}. {{ }} holds a JMESPath over inputs and earlier outputs. A step may also have: when, '
-    "assert (JMESPath; result is the step's own); forEach (a list or {from, to}; gives item and index) with parallel; "
+    '"output": "{{ page.title }}"}. {{ }} holds a JMESPath over inputs and earlier outputs. A step may also have: '
+    "when, assert (JMESPath; result is the step's own); forEach (a list or {from, to}; gives item) with parallel; "
     "repeat (a count) with until; onError (a fallback step); steps (a group) or value in place of tool."
 )
 

@@ -14,12 +14,14 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from gateway.errors import ConfigError
+from gateway.settings.clients import recognise
+from gateway.settings.dialects import Dialect, Found, is_gateway
 from gateway.settings.documents import explain, read_document
 from gateway.settings.home import CONFIG_NAME, Home, shipped
 from gateway.settings.models import CONFIG_VERSION, Profile, ServerEntry, Settings
 from gateway.settings.secrets import Secrets
 from gateway.settings.specs import ServerSpec, resolve
-from gateway.settings.variables import Expansion, load_variables
+from gateway.settings.variables import VARIABLE, Expansion, load_variables
 from gateway.settings.workflows import Definition, files_in, load_workflows
 
 RESERVED_NAMES = ("gateway", "workflow")
@@ -92,18 +94,21 @@ def load_config(source: ConfigSource) -> Config:
     document = read_document(path)
     if document.get("configVersion", CONFIG_VERSION) != CONFIG_VERSION:
         raise ConfigError(f"{path} has a 'configVersion' that this gateway does not know. Upgrade the gateway.")
-    entries = document.get("mcpServers") or {}
-    if not isinstance(entries, dict):
-        raise ConfigError(f"In {path}, 'mcpServers' must be an object with one entry for each server's name.")
+    client = recognise(path, document)
+    entries: dict[str, Found] = {}
+    for found in Dialect(path, document, client).entries():
+        # A client's config may hold the gateway itself, which would start itself without end.
+        if not (is_gateway(found.entry) and (client or path.name in str(found.entry.get("args")))):
+            entries.setdefault(found.name, found)
     variables = load_variables(source.env_file)
     settings = _read_settings(document.get("mcpSettings") or {}, variables, path)
     folder = source.home.data if source.is_default else path.parent
     servers = {
-        name: _read_server(ServerSpec(name, settings, folder), entry, variables, source)
-        for name, entry in entries.items()
+        name: _read_server(ServerSpec(name, settings, folder), found, variables, source)
+        for name, found in entries.items()
     }
     warnings = [f"In mcpSettings, {problem}" for problem in settings.misspelt_keys()]
-    if "mcpServers" not in document:
+    if "mcpServers" not in document and not client:
         warnings.append(f"{path} has no 'mcpServers', so no servers are configured.")
     for spec in (spec for spec in servers.values() if spec.enabled):
         warnings += [spec.problem] if spec.problem else []
@@ -112,6 +117,14 @@ def load_config(source: ConfigSource) -> Config:
     workflows = dict(load_workflows(declared, source.folder))
     files = tuple(source.folder / entry for entry in declared.values() if isinstance(entry, str))
     return Config(source, settings, servers, _read_profiles(document, path), workflows, tuple(warnings), files)
+
+
+def check_entry(name: str, entry: Mapping[str, Any], source: ConfigSource) -> None:
+    """Raises ConfigError for an entry that no variable could make usable."""
+    variables = {name: "http://unset" for name, _ in VARIABLE.findall(str(entry))} | load_variables(source.env_file)
+    spec = _read_server(ServerSpec(name, Settings(), source.folder), Found(name, (), entry), variables, source)
+    if spec.problem:
+        raise ConfigError(f"{name} was not added: {spec.problem.partition('is skipped: ')[2]}")
 
 
 def _read_settings(raw: Any, variables: Mapping[str, str], path: Path) -> Settings:
@@ -132,9 +145,11 @@ def _read_profiles(document: Mapping[str, Any], path: Path) -> dict[str, Profile
         raise ConfigError(f"In {path}, 'profiles' is wrong: {explain(error)}.") from None
 
 
-def _read_server(spec: ServerSpec, raw: Any, variables: Mapping[str, str], source: ConfigSource) -> ServerSpec:
-    expand = Expansion(variables)
+def _read_server(spec: ServerSpec, found: Found, variables: Mapping[str, str], source: ConfigSource) -> ServerSpec:
+    expand, raw = Expansion(variables), found.entry
     try:
+        if found.problem:
+            raise ConfigError(found.problem)
         if spec.name in RESERVED_NAMES or not spec.name.strip():
             raise ConfigError("that name is reserved; give it another")
         if not isinstance(raw, dict):

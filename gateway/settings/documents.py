@@ -2,6 +2,7 @@
 
 import json
 import re
+import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,11 @@ MAX_CONFIG_BYTES = 16 * 1024 * 1024
 
 
 def read_document(path: Path) -> dict[str, Any]:
-    """A JSON object from a file that may have comments, trailing commas and any usual encoding."""
+    """An object from TOML, or from JSON that may have comments and trailing commas, in any usual encoding."""
     try:
         if path.stat().st_size > MAX_CONFIG_BYTES:
             raise ConfigError(f"{path} is larger than {MAX_CONFIG_BYTES >> 20} MB. Is it the right file?")
-        document = _parse(read_text(path), path)
+        document = parse_document(read_text(path), path)
     except FileNotFoundError:
         raise ConfigError(f"There is no file at {path}. Check the path, or create the file.") from None
     except OSError as error:
@@ -30,7 +31,12 @@ def read_document(path: Path) -> dict[str, Any]:
     return document
 
 
-def _parse(text: str, path: Path) -> Any:
+def parse_document(text: str, path: Path) -> Any:
+    if path.suffix == ".toml":
+        try:
+            return tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            raise ConfigError(f"{path} is not valid TOML: {error}. Mend that place.") from None
     if not text.strip():
         raise ConfigError(f'{path} is empty. The smallest config is {{"mcpServers": {{}}}}.')
     try:

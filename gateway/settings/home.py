@@ -51,6 +51,10 @@ class Home:
         return self.data / "data"
 
     @property
+    def examples(self) -> Path:
+        return self.data / "examples"
+
+    @property
     def logs(self) -> Path:
         return self.data / "logs"
 

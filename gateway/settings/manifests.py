@@ -58,6 +58,8 @@ class Manifest(_Strict):
     size_mb: float | None = None
     env: list[str] = []
     """Variables that are passed on to the child when set."""
+    data_files: dict[str, str] = {}
+    """Variables that name a file of the user's, which the server would otherwise keep inside its install."""
     makes_folders: bool = False
     """The arguments are folders, and the server exits unless they exist."""
     max_result_chars: int | None = None

@@ -53,11 +53,8 @@ class Section(BaseModel):
 
     def misspelt_keys(self) -> list[str]:
         known = [field.alias or name for name, field in type(self).model_fields.items()]
-        guesses = {key: nearest(key, known) for key in self.model_extra or () if key not in _FOREIGN_KEYS}
+        guesses = {key: nearest(key, known) for key in self.model_extra or ()}
         return [f"unknown key {key!r} is ignored; did you mean {near[0]!r}?" for key, near in guesses.items() if near]
-
-
-_FOREIGN_KEYS = {"autoApprove", "alwaysAllow", "alwaysLoad", "transportType", "disabledTools", "trust", "source"}
 
 
 class ServerEntry(Section):

@@ -1,25 +1,42 @@
-"""Expands `${X}`, `${X:-default}`, `${env:X}` and a leading `~` in a config's strings."""
+"""Expands `${X}`, `${X:-default}`, `${env:X}` and a leading `~` in a config's strings. `$${` stands for `${`."""
 
 import io
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from gateway.files import read_text
 
-_VARIABLE = re.compile(r"\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}")
+WORKSPACE = "workspaceFolder"
+VARIABLE = re.compile(r"\$\$\{|\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}")
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    if not path.is_file():
+        return {}
+    from dotenv import dotenv_values
+
+    saved = dotenv_values(stream=io.StringIO(read_text(path), newline=None), interpolate=False)
+    return {name: value for name, value in saved.items() if value is not None}
 
 
 def load_variables(env_file: Path) -> dict[str, str]:
     """The environment, over the values in `env_file`."""
-    if not env_file.is_file():
-        return dict(os.environ)
-    from dotenv import dotenv_values
+    try:
+        started_in = Path.cwd()
+    except OSError:
+        started_in = Path.home()
+    return {WORKSPACE: str(started_in), **read_env_file(env_file), **os.environ}
 
-    saved = dotenv_values(stream=io.StringIO(read_text(env_file), newline=None), interpolate=False)
-    return {**{name: value for name, value in saved.items() if value is not None}, **os.environ}
+
+def map_texts(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: map_texts(item, change) for key, item in value.items()}
+    if isinstance(value, list):
+        return [map_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 class Expansion:
@@ -31,16 +48,12 @@ class Expansion:
         self.missing: list[str] = []
 
     def __call__(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: self(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self(item) for item in value]
-        if not isinstance(value, str):
-            return value
-        return _with_home(value[:2], _VARIABLE.sub(self._replace, value))
+        return map_texts(value, lambda text: _with_home(text[:2], VARIABLE.sub(self._replace, text)))
 
     def _replace(self, match: re.Match[str]) -> str:
         name, default = match.groups()
+        if name is None:
+            return "${"
         value = self._variables.get(name)
         if not value and default is not None:
             return _with_home(default[:2], default)

@@ -62,6 +62,9 @@ class Finder:
         unlisted = [child for child in unlisted_servers(self._registry, caller) if server in (None, child.spec.name)]
         return Findings(tools, ranking.backend, ranking.note, unlisted)
 
+    def has_model(self) -> bool:
+        return self._current().has_model()
+
     def close(self) -> None:
         if self._search:
             self._search.close()

@@ -13,6 +13,7 @@ from gateway.errors import INVALID_PARAMS, CallError, Code, RpcError, UnknownNam
 from gateway.protocol.codec import Json
 from gateway.settings.config import Config
 from gateway.tools.catalog import Catalog, Prompt
+from gateway.tools.examples import Examples
 from gateway.tools.resources import Resources
 from gateway.tools.tool import OWN_SERVER, Provider, Tool
 
@@ -24,6 +25,7 @@ class Registry:
         self.config = config
         self.supervisor = Supervisor(config.source, self.changed)
         self.resources = Resources(self.supervisor)
+        self.examples = Examples(config.source.home.examples)
         self.watchers: list[Callable[[], None]] = []
         self._providers: list[Provider] = []
         self._catalog: Catalog | None = None
@@ -32,6 +34,9 @@ class Registry:
     def catalog(self) -> Catalog:
         if self._catalog is None:
             self._catalog = Catalog(list(self.supervisor.children.values()), self._providers)
+            for name, saved in self.examples.by_tool().items():
+                if tool := self._catalog.by_name.get(name):
+                    tool.saved_examples = saved
         return self._catalog
 
     def apply(self, config: Config) -> None:

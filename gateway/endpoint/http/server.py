@@ -18,6 +18,7 @@ from gateway.endpoint.http.mcp import McpRoute
 from gateway.endpoint.http.plain import plain_routes
 from gateway.endpoint.http.wire import json_response
 from gateway.endpoint.methods import Endpoint
+from gateway.endpoint.panel.routes import Panel
 from gateway.errors import GatewayError
 
 DRAIN_SECONDS = 30
@@ -46,6 +47,7 @@ def listen_on(host: str, port: int) -> socket.socket:
 async def serve_http(endpoint: Endpoint, policy: Policy, listener: socket.socket, on_ready: Callable[[], None]) -> None:
     mcp = McpRoute(endpoint)
     routes = [Route("/mcp", mcp), Route("/mcp/", mcp), Route("/health", _health), *plain_routes(endpoint)]
+    routes += Panel(endpoint, policy).routes()
     config = uvicorn.Config(
         Guard(Router(routes), policy),
         lifespan="off",

@@ -51,6 +51,20 @@ class ToolSearch:
         """Start embedding new tools in the background, if the model is already here."""
         self._started().prepare(documents)
 
+    def has_model(self) -> bool:
+        """Whether a search would need no download."""
+        from ._embedder import DEFAULT_MODELS
+        from ._errors import ModelUnavailable
+        from ._model_files import locate
+
+        folder, backend, model = self._settings
+        try:
+            return backend == "keyword" or bool(
+                locate(folder / "models", backend, model or DEFAULT_MODELS[backend]).identity()
+            )
+        except ModelUnavailable:
+            return False
+
     def close(self) -> None:
         """Stop the background work, without waiting for it. What is finished stays stored."""
         if self._engine:

@@ -1,0 +1,208 @@
+"""`gateway init`, and the `gateway servers` commands that edit the config."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gateway.cli.invocation import invocation
+from gateway.cli.output import confirm, note, print_json, print_table, report
+from gateway.errors import ConfigError, UnknownName, UsageError
+
+if TYPE_CHECKING:
+    from gateway.settings.dialects import Entry
+    from gateway.setup.editing import Changes
+
+Names = Annotated[list[str], typer.Argument(metavar="NAME...", help="Servers, as the config names them.")]
+
+
+def init(empty: Annotated[bool, typer.Option("--empty", help="Leave out the bundled servers.")] = False) -> None:
+    """Write a config of your own, starting from the built-in one."""
+    from gateway.files import write_atomically
+    from gateway.settings.home import CONFIG_NAME, shipped
+
+    source = invocation().source
+    path = source.chosen or source.home.user_config
+    if path.exists():
+        report({"config": str(path), "created": False}, f"{path} exists already, and is unchanged.")
+        return
+    write_atomically(path, b'{\n  "mcpServers": {}\n}\n' if empty else shipped(CONFIG_NAME).read_bytes())
+    report({"config": str(path), "created": True}, f"Wrote {path}")
+    note("Next: `gateway import` brings your servers, and `gateway connect CLIENT` adds the gateway to a client.")
+
+
+def available(
+    query: Annotated[str, typer.Argument(help="Words to look for.", show_default=False)] = "",
+    online: Annotated[bool, typer.Option("--online", help="Also search names in the official MCP Registry.")] = False,
+) -> None:
+    """List the servers that `servers add` knows by name."""
+    from gateway.settings.manifests import manifests
+
+    rows = [
+        {
+            "name": one.name,
+            "source": f"alias of {one.alias_of}" if one.alias_of else one.package or "bundled",
+            "description": one.description,
+        }
+        for one in sorted(manifests().values(), key=lambda one: (bool(one.alias_of), not one.bundled))
+        if all(word in f"{one.name} {one.description} {one.category}".lower() for word in query.lower().split())
+    ]
+    if online:
+        from gateway.setup.official_registry import search
+
+        rows += [
+            {"name": one.name, "source": launch_text(one.entry), "description": one.description}
+            for one in search(query)
+            if one.entry
+        ]
+    if invocation().as_json:
+        print_json(rows)
+    elif rows:
+        print_table(
+            ("NAME", "SOURCE", "DESCRIPTION"), [(row["name"], row["source"][:50], row["description"]) for row in rows]
+        )
+    else:
+        note(f"No server fits {query!r}.{'' if online else ' --online searches the official MCP Registry too.'}")
+
+
+def add(
+    name: Annotated[str, typer.Argument(help="A name from `servers available`, or one of your choice.")],
+    words: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND ARG...]", help="What to run.")] = None,
+    use: Annotated[str | None, typer.Option(help="A name from `servers available`.")] = None,
+    package: Annotated[str | None, typer.Option(help="pypi:SPEC or npm:SPEC.")] = None,
+    url: Annotated[str | None, typer.Option(help="The address of a remote server.")] = None,
+    env: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Secrets go to .env.")] = None,
+    header: Annotated[list[str] | None, typer.Option(metavar="'NAME: VALUE'", help="For a remote server.")] = None,
+) -> None:
+    """Add a server to the config. With --use or --package, the words after -- are its arguments."""
+    from gateway.settings.config import RESERVED_NAMES, check_entry
+    from gateway.setup.importing import own_section
+    from gateway.setup.secret_store import SecretStore
+
+    source = invocation().source
+    given = {key: value for key, value in {"use": use, "package": package, "url": url}.items() if value}
+    entry = _entry(name, words or [], given)
+    name = name.rpartition("/")[2]
+    for key, pairs in (("env", _pairs(env, "=")), ("headers", _pairs(header, ":"))):
+        entry |= {key: entry.get(key, {}) | pairs} if pairs else {}
+    section, existing = own_section(source)
+    if name in (*existing, *RESERVED_NAMES):
+        raise UsageError(f"The name {name!r} is taken. Choose another, or run `gateway servers remove {name}` first.")
+    check_entry(name, entry, source)
+    secrets = SecretStore(source.env_file)
+    entry = secrets.without_secrets(name, entry)
+    secrets.save()
+    path = _edit({(section, name): entry})
+    report({"name": name, "entry": entry, "config": str(path)}, f"Added {name} to {path}: {launch_text(entry)}")
+    spec = invocation().load().servers[name]
+    if spec.problem or spec.package:
+        note(
+            spec.problem
+            or f"Its first call asks to install it. To do that now: {source.command('servers', 'install', name)}"
+        )
+
+
+def remove(names: Names) -> None:
+    """Take servers out of the config. Their installs and data stay."""
+    section, _ = _entries(names)
+    path = _edit({(section, name): None for name in names})
+    report({"removed": names, "config": str(path)}, f"Removed {', '.join(names)} from {path}")
+
+
+def enable(names: Names) -> None:
+    """Switch servers on."""
+    section, _ = _entries(names)
+    path = _edit({(section, name, key): None for name in names for key in ("enabled", "disabled")})
+    report({"enabled": names, "config": str(path)}, f"Enabled {', '.join(names)} in {path}")
+
+
+def disable(names: Names) -> None:
+    """Switch servers off, keeping their entries."""
+    section, entries = _entries(names)
+    flags = {name: "disabled" if "disabled" in entries[name] else "enabled" for name in names}
+    path = _edit({(section, name, flag): flag == "disabled" for name, flag in flags.items()})
+    report({"disabled": names, "config": str(path)}, f"Disabled {', '.join(names)} in {path}")
+
+
+def launch_text(entry: Entry) -> str:
+    first = next((entry[key] for key in ("url", "command", "use", "package") if entry.get(key)), "")
+    args = entry.get("args")
+    return " ".join(
+        word if "${" in word else shlex.quote(word)
+        for word in map(str, [first, *(args if isinstance(args, list) else ())])
+    )
+
+
+def _entry(name: str, words: list[str], given: Entry) -> Entry:
+    from gateway.settings.manifests import manifests
+
+    known = manifests()
+    if not given and name in known and (not words or Path(words[0]).is_dir()):
+        given = {"use": name}
+    # The server will run in the config's folder, not in this one.
+    words = [str(Path(word).resolve()) if word.startswith(".") and Path(word).exists() else word for word in words]
+    if given:
+        return {**given, **({"args": words} if words else {})}
+    if words and words[0].startswith(("http://", "https://")):
+        return {"url": words[0]}
+    if words:
+        is_local = any(not Path(word).is_absolute() and Path(word[:255]).is_file() for word in words)
+        return {"command": words[0], "args": words[1:], **({"cwd": str(Path.cwd())} if is_local else {})}
+    if "/" not in name:
+        raise UnknownName("server", name, known, "Give what to run after --, or see `gateway servers available`.")
+    return _from_official_registry(name)
+
+
+def _from_official_registry(name: str) -> Entry:
+    from gateway.setup.official_registry import look_up
+
+    if (entry := look_up(name).entry) is None:
+        raise ConfigError(f"{name} cannot be started with one line. Follow its own instructions, then add its command.")
+    variables = {**entry.get("env", {}), **entry.get("headers", {})}
+    note(f"The registry checks who owns a name, not that a server is safe. It would run:\n  {launch_text(entry)}")
+    for key, value in variables.items():
+        note(f"  with {key}={value}")
+    if not confirm("Add it?", unattended=False):
+        raise UsageError("Nothing was added. Where nobody can be asked, --yes agrees.")
+    return entry
+
+
+def _pairs(words: list[str] | None, separator: str) -> dict[str, str]:
+    if any(separator not in word for word in words or ()):
+        raise UsageError(f"Write each as NAME{separator}VALUE.")
+    return {name.strip(): value.strip() for name, _, value in (word.partition(separator) for word in words or ())}
+
+
+def _entries(names: list[str]) -> tuple[str, dict[str, Any]]:
+    from gateway.setup.importing import own_section
+
+    section, entries = own_section(invocation().source)
+    if unknown := next((name for name in names if name not in entries), None):
+        raise UnknownName("server", unknown, entries, "`gateway servers list` shows them.")
+    return section, {name: entry if isinstance(entry, dict) else {} for name, entry in entries.items()}
+
+
+def _edit(changes: Changes) -> Path:
+    from gateway.setup.editing import Editor
+
+    source = invocation().source
+    with Editor(source.home, "servers") as editor:
+        return editor.change_config(source, changes)
+
+
+def undo() -> None:
+    """Reverse the last add, remove, enable or disable."""
+    undo_last("servers")
+
+
+def undo_last(purpose: str) -> None:
+    from gateway.setup.editing import Editor
+
+    paths = [str(path) for path in Editor(invocation().source.home, purpose).undo()]
+    report({"restored": paths}, f"Restored {', '.join(paths)}")
+
+
+COMMANDS = (available, add, remove, enable, disable, undo)

@@ -1,0 +1,1 @@
+"""The testing panel: a page, and the routes behind it."""

@@ -1,0 +1,51 @@
+"""Asks a package's own registry, through its package manager, for its newest version."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import re
+import sys
+from pathlib import Path
+
+from gateway.processes.environment import ProgramNotFound, find_program, installer_environment
+from gateway.processes.process import Command, Process
+from gateway.processes.reaper import Reaper
+from gateway.settings.packages import Kind
+from gateway.settings.specs import ServerSpec
+
+PATIENCE_SECONDS = 20
+
+
+async def newest_version(spec: ServerSpec, folder: Path, reaper: Reaper) -> str | None:
+    """None if the package is from no registry, or that does not answer."""
+    from uv import find_uv_bin
+
+    package, env = spec.package, installer_environment(spec.env)
+    if package is None or package.name is None or package.kind is Kind.BUNDLED:
+        return None
+    output = bytearray()
+    process = Process(reaper, output.extend, lambda data: None)
+    with contextlib.suppress(ProgramNotFound, OSError):
+        argv = [
+            find_uv_bin(),
+            "pip",
+            "compile",
+            "--quiet",
+            "--no-deps",
+            "--no-header",
+            "--refresh",
+            "-p",
+            sys.executable,
+            "-",
+        ]
+        if package.kind is Kind.NPM:
+            argv = [find_program("npm", env["PATH"], folder), "view", "--no-update-notifier", package.name, "version"]
+        await process.start(Command(argv, env, folder))
+        try:
+            process.stdin.write(package.name.encode())
+            process.stdin.close()
+            await asyncio.wait([process.disconnected], timeout=PATIENCE_SECONDS)
+        finally:
+            await process.stop()
+    return match[1] if (match := re.match(r"(?:\S+==)?(\d\S*)", output.decode(errors="replace"))) else None

@@ -1,0 +1,219 @@
+"""Translates the server entries of a client's config into the gateway's own."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gateway.errors import ConfigError
+from gateway.files import read_text
+from gateway.settings.clients import Client, project_of
+from gateway.settings.documents import read_document
+from gateway.settings.packages import program_name
+from gateway.settings.variables import WORKSPACE, map_texts, read_env_file
+
+Entry = dict[str, Any]
+Location = tuple[str, ...]
+
+# The time-out of the official SDKs, which most clients keep.
+CLIENT_TIMEOUT_SECONDS = 60
+_RENAMED = {
+    "serverUrl": "url",
+    "httpUrl": "url",
+    "transportType": "type",
+    "http_headers": "headers",
+    "disabledTools": "excludeTools",
+    "disabled_tools": "excludeTools",
+    "enabled_tools": "includeTools",
+    "tool_timeout_sec": "toolTimeout",
+    "startup_timeout_sec": "startTimeout",
+}
+_DROPPED = {"autoApprove", "alwaysAllow", "alwaysLoad", "trust", "source", "dev", "gallery", "version", "settings"}
+_UNSUPPORTED = {
+    "headersHelper": "its headers come from a command, which the gateway does not run",
+    "sandboxEnabled": "it is sandboxed, and the gateway has no sandbox",
+}
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str
+    location: Location
+    """The keys that lead to it in its file."""
+    entry: Any
+    problem: str | None = None
+
+
+def is_gateway(entry: Any) -> bool:
+    """Whether the entry starts this program."""
+    if not isinstance(entry, dict):
+        return False
+    args = entry.get("args")
+    words = [str(word) for word in (entry.get("command", ""), *(args if isinstance(args, list) else ()))]
+    is_named = any(program_name(word) == "gateway" or "mcp-tool-gateway" in word for word in words)
+    return (is_named and "serve" in words) or bool(re.search(r":8766/mcp/?$", str(entry.get("url", ""))))
+
+
+class Dialect:
+    """Without a client, it takes the keys that can be told without knowing who wrote them."""
+
+    def __init__(self, path: Path, document: Mapping[str, Any], client: Client | None) -> None:
+        self._path = path
+        self._document = document
+        self._client = client
+        self._name = client.name if client else ""
+
+    def entries(self) -> Iterator[Found]:
+        for location, project in self._sections():
+            section: Any = self._document
+            for key in location:
+                section = section.get(key) or {}
+            if not isinstance(section, dict):
+                raise ConfigError(f"In {self._path}, {location[-1]!r} must be an object with an entry for each server.")
+            for name, raw in section.items():
+                try:
+                    entry = self._translate(name, raw, project) if isinstance(raw, dict) else raw
+                    yield Found(name, (*location, name), entry)
+                except ConfigError as error:
+                    yield Found(name, (*location, name), raw, str(error).rstrip("."))
+
+    def _sections(self) -> Iterator[tuple[Location, Path | None]]:
+        if self._name == "claude-code":
+            for folder, project in _object(self._document.get("projects")).items():
+                if _object(project).get("mcpServers"):
+                    yield ("projects", folder, "mcpServers"), Path(folder)
+        if self._client:
+            yield (self._client.section,), project_of(self._path, self._client)
+        else:
+            yield ("mcpServers",), None
+
+    def _translate(self, name: str, raw: Entry, project: Path | None) -> Entry:
+        entry = {_RENAMED.get(key, key): value for key, value in raw.items() if key not in _DROPPED}
+        if isinstance(nested := entry.get("command"), dict):
+            entry |= {"command": nested.get("path"), "args": nested.get("args"), "env": nested.get("env")}
+        entry |= {_RENAMED.get(key, key): value for key, value in _object(entry.pop("transport", None)).items()}
+        _check_supported(entry, raw)
+        if self._client:
+            entry = map_texts(entry, self._variables(project))
+        self._take_env_file(entry, project)
+        _take_passed_variables(entry)
+        self._take_timeout(entry)
+        kind = str(entry.pop("type", None) or ("http" if "httpUrl" in raw or self._name == "codex" else ""))
+        if entry.get("url") and kind:
+            entry["type"] = "sse" if kind == "sse" else "http"
+        if self._client and entry.get("command"):
+            entry["cwd"] = self._folder(entry.get("cwd"), project)
+        if self._is_switched_off(name, project):
+            entry["enabled"] = False
+        return {key: value for key, value in entry.items() if value is not None and (value != {} or key == "config")}
+
+    def _variables(self, project: Path | None) -> Callable[[str], str]:
+        if not (self._client and self._client.has_variables):
+            return lambda text: text.replace("${", "$${")
+        inputs = {one.get("id"): one for one in map(_object, _list(self._document.get("inputs")))}
+        fixed = {
+            WORKSPACE: str(project) if project else f"${{{WORKSPACE}}}",
+            "workspaceFolderBasename": (project or Path.cwd()).name,
+            "userHome": str(Path.home()),
+            **dict.fromkeys(("pathSeparator", "/"), "\\" if sys.platform == "win32" else "/"),
+        }
+
+        def replace(match: re.Match[str]) -> str:
+            kind, _, name = match[1].partition(":")
+            if kind == "input":
+                default = _object(inputs.get(name)).get("default")
+                return f"${{{variable_name(name)}{'' if default is None else f':-{default}'}}}"
+            return (
+                _file_text(self._path.parent / Path(name).expanduser()).strip()
+                if kind == "file"
+                else fixed.get(match[1], match[0])
+            )
+
+        def translate(text: str) -> str:
+            if self._name == "gemini":  # There, an unset variable is empty.
+                text = re.sub(r"\$(?:\{(\w+)\}|([A-Za-z_]\w*))", r"${\1\2:-}", text)
+                text = re.sub(r"%([A-Za-z_]\w*)%", r"${\1:-}", text) if sys.platform == "win32" else text
+            return re.sub(r"\$\{([^}]*)\}", replace, text)
+
+        return translate
+
+    def _take_env_file(self, entry: Entry, project: Path | None) -> None:
+        if isinstance(name := entry.pop("envFile", None), str):
+            path = (project or self._path.parent) / Path(
+                name.replace(f"${{{WORKSPACE}}}", str(Path.cwd()))
+            ).expanduser()
+            if not path.is_file():
+                raise ConfigError(f"its 'envFile' {path} does not exist")
+            saved = {key: value.replace("${", "$${") for key, value in read_env_file(path).items()}
+            entry["env"] = saved | _object(entry.get("env"))
+
+    def _take_timeout(self, entry: Entry) -> None:
+        timeout = entry.pop("timeout", None)
+        if isinstance(timeout, int | float) and timeout > 0:
+            # Nobody means a time-out of under a second, and hardly anybody one of over an hour.
+            unit = (self._client and self._client.timeout_unit) or (0.001 if timeout > 3600 else 1)
+            seconds = round(timeout * unit, 3)
+            entry.setdefault("toolTimeout", int(seconds) if seconds == int(seconds) else seconds)
+        if self._client:
+            entry.setdefault("toolTimeout", 600 if self._name == "gemini" else CLIENT_TIMEOUT_SECONDS)
+
+    def _folder(self, given: Any, project: Path | None) -> Any:
+        if isinstance(given, str) and given.startswith(("$", "~")):
+            return given
+        default = project or (f"${{{WORKSPACE}}}" if self._client and self._client.runs_in_project else None)
+        return str(Path(default or self._path.parent, given)) if isinstance(given, str) else default and str(default)
+
+    def _is_switched_off(self, name: str, project: Path | None) -> bool:
+        if self._name == "claude-code":
+            here = _object(_object(self._document.get("projects")).get(str(project or Path.cwd())))
+            return any(name in _list(where.get("disabledMcpServers")) for where in (self._document, here))
+        if self._name != "gemini":
+            return False
+        rules, switches = _object(self._document.get("mcp")), self._path.with_name("mcp-server-enablement.json")
+        switch = _object(read_document(switches).get(name.lower())) if switches.exists() else {}
+        is_allowed = not _list(rules.get("allowed")) or name in rules["allowed"]
+        return not is_allowed or name in _list(rules.get("excluded")) or switch.get("enabled") is False
+
+
+def variable_name(*words: str) -> str:
+    name = re.sub(r"[^A-Za-z0-9]+", "_", "_".join(words)).strip("_").upper()
+    return name if name[:1].isalpha() else f"VALUE_{name}".rstrip("_")
+
+
+def _check_supported(entry: Entry, raw: Entry) -> None:
+    if problem := next((problem for key, problem in _UNSUPPORTED.items() if raw.get(key)), None):
+        raise ConfigError(problem)
+    if entry.get("type") == "ws":
+        raise ConfigError("it uses WebSocket, which is no standard MCP transport")
+    if "settings" in raw and not any(entry.get(key) for key in ("command", "url", "use", "package")):
+        raise ConfigError("it belongs to an editor's extension, and has no launch line")
+
+
+def _take_passed_variables(entry: Entry) -> None:
+    """Codex names the variables to pass on, where the others expand them."""
+    passed = {name: f"${{{name}:-}}" for name in _list(entry.pop("env_vars", None)) if isinstance(name, str)}
+    headers = {header: f"${{{name}}}" for header, name in _object(entry.pop("env_http_headers", None)).items()}
+    if name := entry.pop("bearer_token_env_var", None):
+        headers["Authorization"] = f"Bearer ${{{name}}}"
+    for key, more in (("env", passed), ("headers", headers)):
+        if more:
+            entry[key] = more | _object(entry.get(key))
+
+
+def _file_text(path: Path) -> str:
+    try:
+        return read_text(path)
+    except OSError as error:
+        raise ConfigError(f"it reads {path}: {error.strerror}") from None
+
+
+def _object(value: Any) -> Entry:
+    return value if isinstance(value, dict) else {}
+
+
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []

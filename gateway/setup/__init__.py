@@ -1,0 +1,1 @@
+"""Moving in: importing from clients, connecting them, and finding what is wrong."""

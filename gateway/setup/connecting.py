@@ -1,0 +1,56 @@
+"""The entry by which a client starts the gateway."""
+
+from __future__ import annotations
+
+import json
+
+from gateway.files import read_text
+from gateway.settings.clients import Client
+from gateway.settings.config import ConfigSource
+from gateway.settings.dialects import Entry, Location, is_gateway
+from gateway.settings.variables import VARIABLE, WORKSPACE, read_env_file
+from gateway.setup.editing import read_if_any
+
+# A first call may include an install, and a person's answer before it.
+PATIENCE_SECONDS = 600
+
+
+def gateway_entry(client: Client, source: ConfigSource, *, search_mode: bool) -> Entry:
+    command, *options = source.launch_line()
+    entry: Entry = {"command": command, "args": [*options, "serve", *(["--expose", "search"] if search_mode else [])]}
+    if client.name in ("vscode", "claude-code"):
+        entry = {"type": "stdio", **entry}
+    if client.timeout_unit:
+        entry["timeout"] = round(PATIENCE_SECONDS / client.timeout_unit)
+    # These two withhold variables that an entry does not name.
+    names = _variables_from_environment(source)
+    if client.name == "codex":
+        entry |= {"tool_timeout_sec": PATIENCE_SECONDS, **({"env_vars": names} if names else {})}
+    if client.name == "gemini" and names:
+        entry["env"] = {name: f"${name}" for name in names}
+    return entry
+
+
+def place_in(client: Client, document: Entry) -> tuple[Location, Entry]:
+    """Where the gateway's entry goes, and what an earlier one holds. A stranger named `gateway` is left alone."""
+    section = document.get(client.section)
+    entries = section if isinstance(section, dict) else {}
+    name = next((name for name, entry in entries.items() if is_gateway(entry) and "command" in entry), None)
+    name = name or ("mcp-tool-gateway" if "gateway" in entries else "gateway")
+    return (client.section, name), entries.get(name, {})
+
+
+def lines_to_paste(client: Client, entry: Entry) -> str:
+    document = {client.section: {"gateway": entry}}
+    if client.name != "codex":
+        return json.dumps(document, indent=2, ensure_ascii=False)
+    import tomlkit
+
+    return tomlkit.dumps(document).rstrip()
+
+
+def _variables_from_environment(source: ConfigSource) -> list[str]:
+    if not read_if_any(source.path):
+        return []
+    used = {match[1] for match in VARIABLE.finditer(read_text(source.path)) if match[1]}
+    return sorted(used - {WORKSPACE, *read_env_file(source.env_file)})

@@ -1,0 +1,159 @@
+"""Looks for what is wrong, or costly, and says how to mend it."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from gateway.children.child import Child
+from gateway.core import Gateway
+from gateway.errors import CallError
+from gateway.install.versions import newest_version
+from gateway.processes.environment import ProgramNotFound, find_program, search_path
+from gateway.protocol.codec import dumps_text
+from gateway.settings.packages import Kind, program_name
+from gateway.setup.extras import missing_setup
+
+CHARS_PER_TOKEN = 4
+COSTLY_TOKENS = 25_000
+AT_ONCE = 4
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "note", "warning", "problem"]
+    subject: str
+    message: str
+    fix: str = ""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a server's tools take of a model's context, when all are listed."""
+
+    name: str
+    tools: int
+    characters: int
+    tokens: int
+
+
+class Doctor:
+    def __init__(self, gateway: Gateway, *, offline: bool) -> None:
+        self._gateway = gateway
+        self._source = gateway.config.source
+        self._installer = gateway.supervisor.installer
+        self._children = list(gateway.supervisor.children.values())
+        self._offline = offline
+        self._turns = asyncio.Semaphore(AT_ONCE)
+
+    async def findings(self) -> list[Finding]:
+        of_servers = [
+            finding for found in await asyncio.gather(*map(self._server, self._children)) for finding in found
+        ]
+        return [*self._config(), self._node(), *self._browser(), self._model(), *of_servers, *self._tools()]
+
+    def costs(self) -> list[Cost]:
+        sizes: dict[str, list[int]] = {}
+        for tool in self._gateway.list_tools():
+            is_limited = tool.child and tool.child.spec.max_result_chars
+            sizes.setdefault(tool.server, []).append(len(dumps_text(tool.listed(with_output_schema=not is_limited))))
+        costs = [Cost(name, len(each), sum(each), sum(each) // CHARS_PER_TOKEN) for name, each in sizes.items()]
+        return sorted(costs, key=lambda cost: -cost.characters)
+
+    def _config(self) -> Iterator[Finding]:
+        source, config = self._source, self._gateway.config
+        yield Finding("ok", "config", "The built-in default." if source.is_default else str(source.path))
+        problems = {spec.problem for spec in config.servers.values()}
+        for warning in (warning for warning in config.warnings if warning not in problems):
+            yield Finding("warning", "config", warning, f"Edit {source.path}")
+        if os.name != "nt" and source.env_file.is_file() and source.env_file.stat().st_mode & 0o077:
+            yield Finding(
+                "warning", "variables", f"Other users can read {source.env_file}.", f"chmod 600 {source.env_file}"
+            )
+
+    def _node(self) -> Finding:
+        try:
+            return Finding("ok", "Node.js", find_program("node", search_path(), self._source.folder))
+        except ProgramNotFound:
+            names = [child.spec.name for child in self._children if _needs_node(child)]
+            message = f"Not found, and needed by {', '.join(names)}." if names else "Not found; npm servers need it."
+            return Finding("problem" if names else "note", "Node.js", message, "Install Node.js 20 or later.")
+
+    def _browser(self) -> Iterator[Finding]:
+        """An installed server is asked itself, since it knows more places and its own settings."""
+        waiting = [child.spec for child in self._children if not self._installer.is_ready(child.spec)]
+        if name := next((spec.name for spec in waiting if spec.manifest and spec.manifest.base.setup), None):
+            for program in _BROWSERS:
+                try:
+                    yield Finding("ok", "Chromium", find_program(program, search_path(), self._source.folder))
+                    return
+                except ProgramNotFound:
+                    continue
+            message = "None is on the PATH. Installing the server looks further, and offers a download."
+            yield Finding("note", "Chromium", message, self._installer.consent.command(name))
+
+    def _model(self) -> Finding:
+        settings = self._gateway.config.settings.search
+        if self._gateway.finder.has_model():
+            return Finding("ok", "search model", "None is needed." if settings.backend == "keyword" else "It is here.")
+        fix = self._source.command("tools", "search", "anything")
+        return Finding("note", "search model", "Not here yet. The first search downloads it.", fix)
+
+    async def _server(self, child: Child) -> list[Finding]:
+        spec, command = child.spec, self._source.command
+        if spec.problem:
+            return [
+                Finding(
+                    "problem", spec.name, spec.problem, f"Mend that, or run: {command('servers', 'disable', spec.name)}"
+                )
+            ]
+        if not self._installer.is_ready(spec):
+            return [Finding("note", spec.name, "Not installed yet.", command("servers", "install", spec.name))]
+        async with self._turns:
+            try:
+                link = await self._gateway.supervisor.meet(child, self._gateway.caller)
+                found = [Finding("ok", spec.name, f"It answers, in the {link.era} era.")]
+            except CallError as error:
+                found = [
+                    Finding(
+                        "problem", spec.name, error.message, f"Read its log: {command('servers', 'logs', spec.name)}"
+                    )
+                ]
+            await child.stop()
+            if found[0].level == "ok" and await missing_setup(self._gateway, child):
+                message = "It needs a further download, such as a browser."
+                found.append(Finding("warning", spec.name, message, command("servers", "install", spec.name)))
+            return [*found, *await self._newer(child)]
+
+    async def _newer(self, child: Child) -> list[Finding]:
+        spec, source = child.spec, self._source
+        install = self._installer.find(spec.package)
+        if self._offline or not install or not spec.package:
+            return []
+        newest = await newest_version(spec, source.home.data, self._gateway.supervisor.services.reaper)
+        if newest in (None, install.version):
+            return []
+        update = source.command("servers", "update", spec.name)
+        fix = f"Change the version in {source.path}" if install.version in spec.package.spec else update
+        return [Finding("note", spec.name, f"Version {newest} is out; {install.version} is installed.", fix)]
+
+    def _tools(self) -> Iterator[Finding]:
+        for status in self._gateway.list_servers():
+            for warning in status.warnings:
+                yield Finding("warning", status.name, warning, "Tell its author. gateway_call_tool still reaches it.")
+        for tool in set(self._gateway.registry.catalog.by_name.values()):
+            if tool.refusal:
+                yield Finding("problem", tool.full_name, tool.refusal.message, f"See {self._source.path}")
+        tokens = sum(cost.tokens for cost in self.costs())
+        if tokens > COSTLY_TOKENS and self._gateway.config.settings.expose == "all":
+            message = f"Listing all tools takes about {tokens:,} tokens of every conversation."
+            yield Finding("note", "context", message, 'Set "expose": "search" in mcpSettings.')
+
+
+def _needs_node(child: Child) -> bool:
+    package, program, _ = child.spec.launch
+    return bool(package and package.kind is Kind.NPM) or program_name(program or "") in ("node", "npx", "npm")

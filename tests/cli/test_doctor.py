@@ -1,0 +1,44 @@
+import pytest
+
+from tests.support.terminal import on_terminal
+
+
+def test_each_finding_comes_with_its_fix(world):
+    servers = {
+        "kid": world.child("kid", toolTimout=5),
+        "dead": world.child("dead", "--exit-at-start"),
+        "unset": {"command": "${NOT_SET_ANYWHERE}"},
+        "parsing": {"use": "parsing"},
+    }
+    world.configure(servers, {"workflows": {"lost": {"steps": [{"tool": "kid.nope"}]}}}, search={"backend": "onnx"})
+    (world.folder / ".env").touch(0o644)
+    report = world.json("doctor", status=1)
+    worst = {finding["subject"]: finding["level"] for finding in report["findings"]}
+    expected = {"config": "warning", "variables": "warning", "search model": "note", "kid": "ok", "parsing": "note"}
+    assert {**expected, **dict.fromkeys(("dead", "unset", "workflow.lost"), "problem")}.items() <= worst.items()
+    assert all(finding["fix"] for finding in report["findings"] if finding["level"] != "ok")
+    assert {cost["name"] for cost in report["context"] if cost["tokens"] > 100} == {"kid", "parsing"}
+    assert "did you mean 'toolTimeout'" in world.run("doctor", status=1).stdout
+    assert not world.installs()
+
+
+def test_a_broken_config_is_a_finding_and_no_color_is_obeyed(world):
+    world.configure({}).config.write_text("{,}")
+    assert "line 1" in world.json("doctor", status=1)["findings"][0]["message"]
+    world.configure({})
+    assert "\x1b[32m" in on_terminal(world, "doctor", prompt="", answer=None)[1]
+    world.env["NO_COLOR"] = "1"
+    assert "\x1b[32m" not in on_terminal(world, "doctor", prompt="", answer=None)[1]
+
+
+def test_the_shell_completes_commands(world):
+    world.env |= {"_GATEWAY_COMPLETE": "complete_bash", "COMP_WORDS": "gateway servers un", "COMP_CWORD": "2"}
+    assert world.run().stdout.split() == ["uninstall", "undo"]
+
+
+@pytest.mark.slow
+def test_newer_versions_are_found_in_both_registries(world):
+    old = {"py": {"package": "pypi:six==1.15.0"}, "js": {"package": "npm:is-number@6.0.0"}}
+    world.configure(old).run("servers", "install", "--all", status=1)
+    messages = [finding["message"] for finding in world.json("doctor", status=1)["findings"]]
+    assert all(any(f"is out; {version} is" in message for message in messages) for version in ("1.15.0", "6.0.0"))

@@ -1,0 +1,21 @@
+import pytest
+
+
+@pytest.fixture
+def world(world):
+    """A person with a home folder of their own, and no config of the gateway's yet."""
+    world.env["HOME"] = str(world.folder / "user")
+    world.env.pop("XDG_CONFIG_HOME", None)
+    (world.folder / "user").mkdir()
+    return world
+
+
+@pytest.fixture
+def save(world):
+    def save(name, text, encoding="utf-8"):
+        path = world.folder / (f"user/{name[2:]}" if name.startswith("~/") else name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return save
