@@ -25,7 +25,7 @@ class Sessions:
         if not name:
             return Session()
         sessions = self._by_caller.setdefault(caller, {})
-        sessions[name] = sessions.pop(name, None) or Session()  # The least recently used stays first.
+        sessions[name] = sessions.pop(name, Session())  # The least recently used stays first.
         if len(sessions) > MAX_SESSIONS:
             del sessions[next(iter(sessions))]
         return sessions[name]

@@ -2,9 +2,9 @@
 
 from gateway_common.server import serve
 from gateway_parsing.state import Settings, lifespan
-from gateway_parsing.tools import articles, data, elements, links
+from gateway_parsing.tools import articles, data, documents, elements, links, markup, structure
 
-TOOLSETS = [elements.tools, links.tools, data.tools, articles.tools]
+TOOLSETS = [module.tools for module in (elements, links, structure, markup, data, articles, documents)]
 
 
 def main() -> None:

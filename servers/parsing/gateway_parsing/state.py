@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from pydantic import Field
 
@@ -13,6 +14,7 @@ from gateway_parsing.html.page import Parser
 
 class Settings(WebSettings):
     default_parser: Parser = "lexbor"
+    allowed_dirs: list[Path] = Field(default_factory=lambda: [Path()])
     max_html_chars: int = Field(default=20_000_000, gt=0)
 
 

@@ -1,5 +1,6 @@
 """Elements as flat records, and their text."""
 
+from collections.abc import Mapping
 from typing import cast
 
 from selectolax.lexbor import LexborNode
@@ -38,11 +39,14 @@ def find_attributes(page: Page, selector: str, names: list[str] | None) -> list[
 
 
 def describe(node: LexborNode) -> Element:
-    attributes = {
-        f"@{name}" if name in _RESERVED_KEYS else name: without_controls(value or "")
-        for name, value in node.attributes.items()
-    }
-    return cast(Element, {"tag": node.tag, "text": text_of(node), **attributes})
+    return flat_element(node.tag or "", text_of(node), node.attributes)
+
+
+def flat_element(tag: str, text: str, attributes: Mapping[str, str | None]) -> Element:
+    element = {"tag": tag, "text": text}
+    for name, value in attributes.items():
+        element[f"@{name}" if name in _RESERVED_KEYS else name] = without_controls(value or "")
+    return cast(Element, element)
 
 
 def text_of(node: LexborNode) -> str:
@@ -52,11 +56,11 @@ def text_of(node: LexborNode) -> str:
 
 
 def find_text(page: Page, selector: str | None) -> str:
-    nodes = _outermost(select(page.parse(), selector or "body"))
+    nodes = outermost(select(page.parse(), selector or "body"))
     return "\n".join(filter(None, map(block_text, nodes)))
 
 
-def _outermost(nodes: list[LexborNode]) -> list[LexborNode]:
+def outermost(nodes: list[LexborNode]) -> list[LexborNode]:
     """Leave out each match that lies inside another, whose text would otherwise come twice."""
     covered = {node.mem_id: True for node in nodes}
 

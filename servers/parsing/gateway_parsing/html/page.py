@@ -14,11 +14,12 @@ Parser = Literal["lexbor", "lxml", "html.parser", "html5lib"]
 MAX_DEPTH = 10_000  # The parser's time grows with the square of the depth.
 
 _TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*+)[^<>]*+(?<!/)>")
-_VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source", "track", "wbr"}
-_NEVER_CLOSED = re.compile(rf"<(?:[^a-zA-Z/]|(?:{'|'.join(sorted(_VOID))})\b)")
+VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "param", "source", "track", "wbr"}
+_NEVER_CLOSED = re.compile(rf"<(?:[^a-zA-Z/]|(?:{'|'.join(sorted(VOID))})\b)")
 _WINDOW = 8192
 _CLOSED_BY_THE_NEXT = {"a", "dd", "dt", "li", "option", "p", "td", "th", "tr"}
 _TABLE_PART = re.compile(r"\s*+(?:<!--.*?-->\s*+)*+<(?:caption|colgroup|t[dhr]|tbody|tfoot|thead)[\s>]", re.I | re.S)
+_FRAME = re.compile(r"<(?:!doctype|html|head|body)[\s>]", re.IGNORECASE)
 _BINARY = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
@@ -46,6 +47,11 @@ class Page:
 
             return parse_with_soup(html, self.parser)
         return LexborHTMLParser(f"<table>{html}" if _TABLE_PART.match(html) else html)
+
+
+def is_document(html: str) -> bool:
+    """Whether this is a whole page and not a fragment."""
+    return bool(_FRAME.search(html))
 
 
 def _is_binary(html: str) -> bool:
@@ -76,7 +82,7 @@ def _is_too_deep(html: str) -> bool:
             while (closed := stack.pop()) != name:
                 open_tags[closed] -= 1
             open_tags[name] -= 1
-        if not closing and name not in _VOID:
+        if not closing and name not in VOID:
             stack.append(name)
             open_tags[name] += 1
             if len(stack) > MAX_DEPTH:

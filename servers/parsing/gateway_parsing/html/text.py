@@ -5,11 +5,14 @@ from collections.abc import Container
 
 from selectolax.lexbor import LexborNode
 
-_UNREAD = {"head", "iframe", "noembed", "noframes", "script", "style", "template", "title"}
-_BLOCKS = """address article aside blockquote body br caption center dd details dialog div dl dt fieldset figcaption
-    figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr legend li main menu nav noscript ol option p pre section
-    summary table tr ul"""
-_SEPARATORS = dict.fromkeys(_BLOCKS.split(), "\n") | {"td": " ", "th": " "}
+UNREAD = {"head", "iframe", "noembed", "noframes", "script", "style", "template", "title"}
+_LINES = """address article aside body br caption center dd details dialog div dt fieldset figcaption footer form header
+    hgroup hr legend li main menu nav noscript option section summary table tr"""
+_PARAGRAPHS = "blockquote dl figure h1 h2 h3 h4 h5 h6 ol p pre ul"
+_PARAGRAPH = "\n\n"
+SEPARATORS = (
+    dict.fromkeys(_LINES.split(), "\n") | dict.fromkeys(_PARAGRAPHS.split(), _PARAGRAPH) | {"td": " ", "th": " "}
+)
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ufeff]")
 
 
@@ -33,17 +36,22 @@ def inline_text(node: LexborNode, skipped: Container[int] = ()) -> str:
     return one_line("".join(_pieces(node, keep_pre=False, skipped=skipped)))
 
 
-def block_text(node: LexborNode) -> str:
-    """The text with a line for each block. Preformatted text keeps its own spacing."""
-    lines: list[str] = []
+def block_text(node: LexborNode, *, paragraphs: bool = False) -> str:
+    """The text with a line for each block, and an empty one between `paragraphs`. Preformatted text keeps its spacing."""
+    parts: list[str] = []
     run: list[str] = []
+    gap = ""
     for piece in (*_pieces(node, keep_pre=True), "\n"):
-        if piece != "\n" and not isinstance(piece, _Preformatted):
+        if piece not in ("\n", _PARAGRAPH) and not isinstance(piece, _Preformatted):
             run.append(piece)
             continue
-        lines += one_line("".join(run)), without_controls(piece).strip("\n")
+        for line in filter(None, (one_line("".join(run)), without_controls(piece).strip("\n"))):
+            parts += gap, line
+            gap = "\n"
+        if paragraphs and parts and piece == _PARAGRAPH:
+            gap = _PARAGRAPH
         run.clear()
-    return "\n".join(filter(None, lines))
+    return "".join(parts)
 
 
 class _Preformatted(str):
@@ -63,11 +71,11 @@ def _pieces(root: LexborNode, *, keep_pre: bool, in_pre: bool = False, skipped: 
             pieces.append(text if in_pre else text.replace("\n", " "))
         elif (tag := node.tag or "") == "pre" and keep_pre:
             pieces.append(_Preformatted("".join(_pieces(node, keep_pre=False, in_pre=True))))
-        elif node is root or not (tag in _UNREAD or (skipped and node.mem_id in skipped)):
-            if separator := _SEPARATORS.get(tag):
-                pieces.append(separator)
+        elif node is root or not (tag in UNREAD or (skipped and node.mem_id in skipped)):
+            if separator := SEPARATORS.get(tag):
+                pieces.append("\n" if in_pre and separator == _PARAGRAPH else separator)
                 if tag != "br":
-                    stack.append(separator)
+                    stack.append(pieces[-1])
             child = node.last_child
             while child is not None:
                 stack.append(child)

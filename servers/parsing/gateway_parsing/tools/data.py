@@ -2,9 +2,14 @@
 
 from typing import Annotated
 
+from pydantic import Field
+
 from gateway_common.cpu import run_cpu
+from gateway_common.errors import ToolError
 from gateway_common.tools import Call, Example, Toolset
-from gateway_parsing.html.tables import Table, find_tables
+from gateway_parsing.data.harvest import Harvest, Kind, Wanted, harvest
+from gateway_parsing.data.tables import Table, find_tables
+from gateway_parsing.smart.extract import Finding, find_field
 from gateway_parsing.state import State
 from gateway_parsing.tools.source import Html, Url, load_page
 
@@ -31,3 +36,79 @@ async def extract_tables(
     """Parse all HTML tables of a page into caption, headers and rows, in document order. Merged cells (rowspan and
     colspan) are filled in, and stacked headers are joined."""
     return await run_cpu(find_tables, await load_page(call.state, html, url), include_grid)
+
+
+@tools.tool(
+    read_only=True,
+    open_world=True,
+    time_ms=50,
+    examples=[
+        Example(
+            {"html": "<h1>Widget</h1><span class='product-price'>$49.99</span>", "field_name": "price"},
+            {"value": "$49.99", "selector": "span.product-price", "amount": 49.99, "currency": "$"},
+        )
+    ],
+)
+async def smart_extract(
+    call: Call[State],
+    *,
+    html: Html = None,
+    url: Url = None,
+    field_name: Annotated[
+        str, Field(min_length=1, max_length=200), "What to find, such as price, title, sku, author or battery life."
+    ],
+) -> Finding:
+    """Find one value on a page by its name, without a selector: a product's price, brand or rating, or any labelled
+    field. Weighs schema.org data, meta tags, labels, class names and patterns. Gives the value, a confidence and
+    where it was found; the value is null if the page has no evidence."""
+    return await run_cpu(find_field, await load_page(call.state, html, url), field_name)
+
+
+@tools.tool(
+    read_only=True,
+    open_world=True,
+    time_ms=200,
+    cpu_intensive=True,
+    examples=[
+        Example(
+            {"html": _TABLE, "extract_type": "table"},
+            {"type": "table", "tables": [{"rows": [{"Product": "Widget", "Price": "$49.99"}]}]},
+        )
+    ],
+)
+async def extract_data(
+    call: Call[State],
+    *,
+    url: Url = None,
+    html: Html = None,
+    extract_type: Annotated[Kind, "What to extract. records finds repeated cards; auto gives every kind."] = "auto",
+    selectors: Annotated[
+        dict[str, str] | None, "For fields: a CSS selector for each name. End one with @name for an attribute."
+    ] = None,
+    max_items: Annotated[int, Field(ge=1), "The most rows, items or values in any one list of the result."] = 100,
+    max_pages: Annotated[int, Field(ge=1, le=100), "Follow next-page links until this many pages are read."] = 1,
+    reasoning: Annotated[str | None, "Why the data is wanted. It does not change the result."] = None,
+) -> Harvest:
+    """Scrape structured data from a web page as JSON: tables, lists, fields by CSS selector, JSON-LD, microdata, or
+    records, the repeated cards of a product listing or of search results. Can follow pagination across pages."""
+    if extract_type == "fields" and not selectors:
+        raise ToolError("invalid_arguments", "fields needs selectors, such as {'price': '.price'}. Or use auto.")
+    wanted = Wanted(extract_type, selectors or {}, max_items)
+    page = await load_page(call.state, html, url)
+    total = await run_cpu(harvest, page, wanted, None)
+    visited = {url, page.url}
+    while (following := total["next_url"]) and following not in visited and total["pages"] < max_pages:
+        if total["truncated"] and extract_type != "auto":  # There, one full list says nothing of the others.
+            break
+        await call.progress(total["pages"], max_pages, "Following the next page")
+        try:
+            page = await load_page(call.state, None, following)
+            if page.url not in visited:
+                total = await run_cpu(harvest, page, wanted, total)
+        except ToolError as error:
+            total["warnings"].append(f"Stopped before page {total['pages'] + 1}: {error}")
+            break
+        visited |= {following, page.url}
+    if total["next_url"] in visited:
+        total["next_url"] = None
+    return total

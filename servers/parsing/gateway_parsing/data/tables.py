@@ -11,13 +11,13 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
 
 from gateway_parsing.html.budget import Budget
+from gateway_parsing.html.nodes import undisplayed
 from gateway_parsing.html.page import Page
 from gateway_parsing.html.text import inline_text
 
 _MAX_COLSPAN = 1000  # As in browsers.
 _CELL_COST = 10  # In characters, so that empty cells count too.
 _SPAN = re.compile(r"\s*\+?(\d{1,9})")
-_NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _GROUP_ORDER = {"thead": 0, "tbody": 1, "tfoot": 2}
 
 
@@ -43,12 +43,6 @@ def find_tables(page: Page, include_grid: bool) -> list[Table]:
     tree = page.parse()
     reader = TableReader(tree)
     return [reader.read(node, include_grid=include_grid) for node in tree.css("table")]
-
-
-def undisplayed(tree: LexborHTMLParser) -> set[int]:
-    """The elements that their own `style` hides, such as sort keys."""
-    styled = tree.css("[style*='none' i]")
-    return {node.mem_id for node in styled if _NOT_DISPLAYED.search(node.attrs.get("style") or "")}
 
 
 def distinct(names: Iterable[str]) -> list[str]:

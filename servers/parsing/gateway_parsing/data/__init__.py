@@ -1,0 +1,1 @@
+"""Finds the structured data of a page, for worker processes."""

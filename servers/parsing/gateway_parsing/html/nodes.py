@@ -1,0 +1,55 @@
+"""Small questions about a node and its place in the page."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+
+_CHROME = """nav, footer, aside, body > header, body > * > header:not(main > *, article > *), [role=navigation],
+    [role=banner], [role=contentinfo], [role=menu], [role=menubar], [role=dialog], #header, #footer, #nav, #menu,
+    #sidebar, .footer, .navbar, .nav, .menu, .sidebar, .breadcrumb, .breadcrumbs, .pagination, .dropdown-menu"""
+_NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
+
+
+def children(node: LexborNode) -> list[LexborNode]:
+    return [child for child in node.iter() if child.is_element_node]
+
+
+def ancestors(node: LexborNode) -> Iterator[LexborNode]:
+    """From the parent outwards, without `body` and `html`, whose classes describe the whole page."""
+    parent = node.parent
+    while parent is not None and parent.is_element_node and parent.tag not in ("body", "html"):
+        yield parent
+        parent = parent.parent
+
+
+def following(node: LexborNode) -> Iterator[LexborNode]:
+    """The later siblings, text nodes included."""
+    sibling = node.next
+    while sibling is not None:
+        yield sibling
+        sibling = sibling.next
+
+
+def name_words(name: str) -> list[str]:
+    """`product` and `price` from `productPrice`, `product-price` or `Product price:`."""
+    return [word.lower() for word in _NAME_WORD.findall(name)]
+
+
+def undisplayed(tree: LexborHTMLParser) -> set[int]:
+    """The elements that their own `style` hides."""
+    styled = tree.css("[style*='none' i]")
+    return {node.mem_id for node in styled if _NOT_DISPLAYED.search(node.attrs.get("style") or "")}
+
+
+def chrome(tree: LexborHTMLParser) -> set[int]:
+    """The elements of the menus, footers and sidebars that surround a page's content."""
+    content = {outer.mem_id for node in tree.css("main, [role=main]") for outer in (node, *ancestors(node))}
+    inside: set[int] = set()
+    for region in tree.css(_CHROME):
+        if region.mem_id not in inside and region.mem_id not in content and region.tag not in ("body", "html"):
+            inside.update(node.mem_id for node in region.traverse())
+    return inside
