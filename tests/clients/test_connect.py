@@ -96,7 +96,8 @@ def test_installing_is_offered_where_the_client_cannot_ask(world):
 
 def test_move_takes_only_what_works_and_undo_keeps_later_edits(world, save):
     kid = world.child("kid")
-    original = f'# Mine\n[mcp_servers.kid]\ncommand = "{kid["command"]}"\nargs = {json.dumps(kid["args"])}\n\n[mcp_servers.broken]\ncommand = "no-such-program" # soon\n'
+    original = f'# Mine\n[mcp_servers.kid]\ncommand = "{kid["command"]}"\nargs = {json.dumps(kid["args"])}\n'
+    original += '\n[mcp_servers.broken]\ncommand = "no-such-program" # soon\n'
     path = save("~/.codex/config.toml", original)
     moved = world.configure({}).json("connect", "codex", "--move")
     assert (moved["moved"], list(moved["kept"])) == (["kid"], ["broken"])

@@ -1,3 +1,4 @@
+# ruff: noqa: E501 (files stand as their clients save them)
 import json
 import sys
 
