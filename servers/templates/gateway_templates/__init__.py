@@ -1,0 +1,1 @@
+"""An MCP server that extracts data from pages with saved templates."""

@@ -1,0 +1,5 @@
+if __name__ == "__main__":
+    # Each extraction worker loads this file, and has no use for the MCP SDK.
+    from gateway_templates.server import main
+
+    main()

@@ -1,0 +1,124 @@
+"""Reads regions from a page or from an item of it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from selectolax.lexbor import LexborNode
+
+from gateway_common.errors import ToolError
+from gateway_templates.extraction.page import Document, Page, one_line, text_of
+from gateway_templates.extraction.selectors import Match, Selectors, Value
+from gateway_templates.extraction.transformations import FilteredOut, parse_transformation
+from gateway_templates.template import Region
+
+Status = Literal["ok", "no_match", "failed"]
+SelectorType = Literal["css", "xpath"]
+
+_MAX_CHARACTERS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Reading:
+    status: Status
+    value: Any = None
+    problem: str = ""
+    by_fallback: bool = False
+    """The CSS selector found nothing, and the XPath served."""
+
+
+class Reader:
+    def __init__(self, page: Page) -> None:
+        self.document = Document(page)
+        self.selectors = Selectors(self.document)
+        self._too_slow: set[str] = set()
+        self._characters = 0
+
+    def read(self, region: Region, scope: LexborNode) -> Reading:
+        """A region's failure is its own: the others are still read."""
+        try:
+            if region.name in self._too_slow:  # Or each item of a batch would wait for it again.
+                raise TimeoutError
+            values, used = self.find(region, scope)
+            if not values:
+                tried = " or ".join(filter(None, (region.selector_css, region.selector_xpath)))
+                having = f" with the attribute {region.attribute}" if region.attribute else ""
+                return Reading("no_match", problem=f"Nothing{having} matches {tried}.")
+            values = _transformed(values, region)
+        except TimeoutError:
+            self._too_slow.add(region.name)
+            return Reading("failed", problem="A regular expression took too long. Simplify it.")
+        except ValueError as error:
+            return Reading("failed", problem=str(error))
+        if not values:
+            return Reading("no_match", problem="No match passed the Filter.")
+        as_list = region.matches == "all" or len(values) > 1
+        return Reading(
+            "ok", values if as_list else values[0], by_fallback=used == "xpath" and bool(region.selector_css)
+        )
+
+    def find(self, region: Region, scope: LexborNode) -> tuple[list[Any], SelectorType]:
+        """The values before any transformation, and the selector that was tried last."""
+        values = self._values(self.selectors.css(region.selector_css, scope), region) if region.selector_css else []
+        if values or not region.selector_xpath:
+            return values, "css"
+        return self._values(self.selectors.xpath(region.selector_xpath, scope), region), "xpath"
+
+    def _values(self, matches: list[Any], region: Region) -> list[Any]:
+        values = []
+        for value in (self._value(match, region) for match in matches):
+            self._characters += len(str(value))
+            if self._characters > _MAX_CHARACTERS:
+                problem = f"The matches hold over {_MAX_CHARACTERS:,} characters."
+                raise ToolError("too_large", f"{problem} Narrow the selector of {region.name!r}.")
+            if value is not None:
+                values.append(value)
+        return values
+
+    def _value(self, match: Match, region: Region) -> Any:
+        if isinstance(match, Value):
+            if not isinstance(match.value, str):
+                return int(match.value) if isinstance(match.value, float) and match.value.is_integer() else match.value
+            if match.attribute:
+                return self.document.attribute(match.attribute, match.value)
+            return one_line(match.value) or None  # The space between two tags is a text node too.
+        if wanted := (region.attribute or "").lower():
+            values = (value for name, value in match.attributes.items() if name.lower() == wanted)
+            return next((self.document.attribute(wanted, value) for value in values), None)
+        return self.document.inner_html(match) if region.extract == "html" else text_of(match)
+
+
+def _transformed(values: list[Any], region: Region) -> list[Any]:
+    steps = [parse_transformation(written) for written in region.transformations]
+    kept = []
+    for value in values:
+        with suppress(FilteredOut):
+            for step in steps:
+                value = step(value)
+            kept.append(value)
+        if kept and region.matches == "first":
+            break
+    return kept
+
+
+def check_regions(regions: list[Region]) -> None:
+    """Refuse what could not work on any page."""
+    reader = Reader(Page("", None))
+    for region in regions:
+        try:
+            _check(region, reader)
+        except ToolError as error:
+            raise ToolError(error.code, f"In the region {region.name!r}: {error.message}") from None
+
+
+def _check(region: Region, reader: Reader) -> None:
+    if not region.selector_css and not region.selector_xpath:
+        raise ToolError("invalid_arguments", "There is no selector. Give selector_css, selector_xpath or both.")
+    if region.attribute and region.extract == "html":
+        raise ToolError("invalid_arguments", 'Both attribute and extract="html" are given. Keep one.')
+    if region.selector_css:
+        reader.selectors.css(region.selector_css, reader.document.root)
+    if region.selector_xpath:
+        reader.selectors.xpath(region.selector_xpath, reader.document.root)
+    for written in region.transformations:
+        parse_transformation(written)

@@ -1,0 +1,1 @@
+"""The chain that tries HTTP first and another source of the page second."""

@@ -1,0 +1,98 @@
+"""Tools that read a page."""
+
+from typing import Annotated
+
+from gateway_common.cpu import run_cpu
+from gateway_common.errors import ToolError
+from gateway_common.tools import Call, Example, Toolset
+from gateway_templates.extraction import reports
+from gateway_templates.state import State
+from gateway_templates.template import Region, Template
+from gateway_templates.tools.arguments import Attribute, Css, Html, TemplateId, Url, XPath, load_page, load_template
+
+tools = Toolset("parsing")
+
+_KETTLE = "<li><h2>Kettle</h2><b class='price'>$24.50</b></li>"
+_MUG = "<li><h2>Mug</h2></li>"
+
+
+@tools.tool(
+    read_only=True,
+    open_world=True,
+    time_ms=15,
+    examples=[
+        Example(
+            {"template_id": "Product", "html": _KETTLE, "url": "https://example.com/kettle"},
+            {"data": {"title": "Kettle", "price": 24.5}, "metadata": {"regions_successful": 2, "errors": []}},
+        )
+    ],
+)
+async def apply_template(
+    call: Call[State], template_id: TemplateId, html: Html = None, url: Url = None
+) -> reports.Applied:
+    """Extract one record from a web page with a saved template. A region that no longer matches is null in data, and
+    is explained in metadata.errors."""
+    template = await _with_regions(call.state, template_id)
+    return await run_cpu(reports.apply, template, await load_page(call.state, html, url))
+
+
+@tools.tool(
+    read_only=True,
+    open_world=True,
+    time_ms=30,
+    examples=[
+        Example(
+            {"template_id": "Product", "html": _KETTLE + _MUG, "root_selector": "li"},
+            {
+                "total_matched": 2,
+                "results": [{"data": {"title": "Kettle", "price": 24.5}}, {"data": {"title": "Mug", "price": None}}],
+                "metadata": {"errors": ["price (1 of 2 items): Nothing matches .price."]},
+            },
+        )
+    ],
+)
+async def extract_batch(
+    call: Call[State],
+    template_id: TemplateId,
+    root_selector: Annotated[str, "The CSS selector, or an XPath from //, of each item's container."],
+    html: Html = None,
+    url: Url = None,
+) -> reports.Batch:
+    """Extract a record from each repeated item of a web page, such as product cards, list entries or table rows, with
+    a saved template. The records are results[].data."""
+    template = await _with_regions(call.state, template_id)
+    return await run_cpu(reports.apply_to_items, template, await load_page(call.state, html, url), root_selector)
+
+
+@tools.tool(
+    read_only=True,
+    open_world=True,
+    time_ms=10,
+    examples=[
+        Example(
+            {"html": _KETTLE + _MUG, "selector_xpath": "//h2"},
+            {"selector_type": "xpath", "valid": True, "matched": True, "match_count": 2, "preview": ["Kettle", "Mug"]},
+        )
+    ],
+)
+async def inspect_selector(
+    call: Call[State],
+    html: Html = None,
+    selector_css: Css = None,
+    selector_xpath: XPath = None,
+    attribute: Attribute = None,
+    url: Url = None,
+) -> reports.Inspection:
+    """Test a CSS selector or an XPath on a page before saving it: whether it is valid, how many elements it matches,
+    and a preview of the first five."""
+    if not selector_css and not selector_xpath:
+        raise ToolError("invalid_arguments", "There is no selector to test. Give selector_css or selector_xpath.")
+    region = Region(name="selector", selector_css=selector_css, selector_xpath=selector_xpath, attribute=attribute)
+    return await run_cpu(reports.inspect, region, await load_page(call.state, html, url))
+
+
+async def _with_regions(state: State, reference: str) -> Template:
+    template = await load_template(state, reference)
+    if not template.regions:
+        raise ToolError("empty_template", f"The template {template.name!r} has no regions. Add one with add_region.")
+    return template

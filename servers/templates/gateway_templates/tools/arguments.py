@@ -1,0 +1,29 @@
+"""The arguments that several tools take."""
+
+from typing import Annotated
+
+from anyio import to_thread
+
+from gateway_common.errors import ToolError
+from gateway_templates.extraction.page import Page
+from gateway_templates.state import State
+from gateway_templates.template import Template
+
+TemplateId = Annotated[str, "The template's UUID, or its name if no other has it."]
+Html = Annotated[str | None, "The page's HTML. Give this, url or both."]
+Url = Annotated[str | None, "The page's address. It is fetched if there is no html, and makes links absolute."]
+Css = Annotated[str | None, "A CSS selector."]
+XPath = Annotated[str | None, "An XPath 1.0 expression: alone, or used when selector_css matches nothing."]
+Attribute = Annotated[str | None, "Read this attribute, such as href, in place of the text."]
+
+
+async def load_page(state: State, html: str | None, url: str | None) -> Page:
+    if url and not html:
+        return await state.fetch(url)
+    if html is None:
+        raise ToolError("invalid_arguments", "Give the page as html, or a url to fetch.")
+    return state.page(html, url)
+
+
+async def load_template(state: State, reference: str) -> Template:
+    return await to_thread.run_sync(state.store.get, reference)
