@@ -1,0 +1,53 @@
+// The page that the popup was opened on.
+
+const PAGE_SCRIPTS = ["page/selectors.js", "page/readings.js", "page/overlay.js", "page/recorder.js"];
+const OVERLAY_STYLES = ["../theme.css", "../page/overlay.css"];
+
+const named = new URLSearchParams(location.search).get("tab");
+
+/** Whether the popup is shown in a tab of its own. */
+export const detached = named !== null;
+export const tabId = detached ? Number(named) : (await chrome.tabs.query({ active: true, currentWindow: true }))[0].id;
+
+async function inject(script) {
+  try {
+    return (await chrome.scripting.executeScript({ target: { tabId }, ...script }))[0].result;
+  } catch {
+    throw new Error("This tab cannot be read. Go to a web page, and open the recorder from its toolbar button.");
+  }
+}
+
+/** The page as it now stands, after its scripts and the user's login. */
+export function capture() {
+  return inject({
+    func() {
+      const copy = document.documentElement.cloneNode(true);
+      // The server runs no scripts, so it would read the text of a noscript as elements.
+      for (const extra of copy.querySelectorAll("gateway-recorder, noscript")) extra.remove();
+      const doctype = document.compatMode === "CSS1Compat" ? "<!doctype html>" : "";
+      return { html: doctype + copy.outerHTML, url: location.href };
+    },
+  });
+}
+
+/** Negative if the selector is not CSS. */
+export function countMatches(selector) {
+  return inject({
+    args: [selector],
+    func(selector) {
+      try {
+        return document.querySelectorAll(selector).length;
+      } catch {
+        return -1;
+      }
+    },
+  });
+}
+
+export async function startRecording(template) {
+  const styles = await Promise.all(OVERLAY_STYLES.map(async (path) => (await fetch(path)).text()));
+  await inject({ files: PAGE_SCRIPTS });
+  await inject({ args: [template, styles.join("\n")], func: (...args) => globalThis.Recorder.start(...args) });
+  if (detached) await chrome.tabs.update(tabId, { active: true });
+  else window.close();
+}
