@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gateway.errors import METHOD_NOT_FOUND, RpcError
-from gateway.protocol.codec import Json
+from gateway.protocol.codec import Json, as_object
 from gateway.protocol.eras import Era, declares
 from gateway.settings.models import Profile
 
 OWNER = "owner"
+TRACE_KEYS = ("traceparent", "tracestate", "baggage")
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class Caller:
     log_level: str | None = None
     relays_rounds: bool = False
     """Whether an `input_required` result may go back as it is, for the client to repeat the call."""
+    trace: Json = field(default_factory=dict)
+    """For the calls that a workflow or a tool of the gateway's own makes."""
     on_question: Callable[[str, Json], Awaitable[Json]] | None = None
     on_consent: AskConsent | None = None
     on_progress: Callable[[Json], None] | None = None
@@ -78,3 +81,8 @@ class Caller:
         """Tell the client how the gateway's own work for it is going."""
         if self.on_progress:
             self.on_progress({"message": message if fraction is None else f"{message} ({fraction:.0%})"})
+
+
+def trace_of(params: Json) -> Json:
+    meta = as_object(params.get("_meta"))
+    return {key: meta[key] for key in TRACE_KEYS if isinstance(meta.get(key), str)}

@@ -7,17 +7,15 @@ import logging
 from pathlib import Path
 from typing import Any, Self
 
-from gateway.calls.cache_store import CacheStore, LocalCache
 from gateway.calls.pipeline import Pipeline
-from gateway.calls.rate import LocalRates
 from gateway.context import Caller, ConsentCallback, as_coroutine
 from gateway.errors import ConfigError
 from gateway.files import Stamp, stamp
 from gateway.protocol.codec import Json
 from gateway.protocol.content import raise_if_failed, value_of
 from gateway.results.references import References
-from gateway.results.store import LocalResults
 from gateway.settings.config import Config, ConfigSource, load_config
+from gateway.stores import Stores
 from gateway.tasks import Background
 from gateway.tools.finder import Finder
 from gateway.tools.registry import Registry
@@ -35,13 +33,12 @@ class Gateway:
     """Use it with `async with`: leaving the block stops every child."""
 
     def __init__(self, config: Config, *, on_consent: ConsentCallback | None = None) -> None:
-        folder = config.source.home.cache
+        self.stores = Stores.open(config)
         self.registry = Registry(config)
         self.supervisor = self.registry.supervisor
         self.finder = Finder(self.registry)
-        self.cache: CacheStore = LocalCache(folder)
-        self.references = References(LocalResults(folder))
-        self.pipeline = Pipeline(self.registry, self.references, self.cache, LocalRates())
+        self.references = References(self.stores.results)
+        self.pipeline = Pipeline(self.registry, self.references, self.stores)
         self.workflows = Workflows(self.registry, self.pipeline)
         self.caller = Caller(client=self, on_consent=as_coroutine(on_consent) if on_consent else None)
         """On whose behalf the methods below act."""
@@ -97,7 +94,8 @@ class Gateway:
         self.finder.close()
         await self.references.close()
         await self.supervisor.close()
-        await self.cache.close()
+        await self.pipeline.cache.close()
+        await self.stores.close()
 
     async def call(self, name: str, arguments: Json | None = None, /, **keywords: Any) -> Any:
         """The tool's value. Raises `CallError`, or its subclass `ToolError` if the tool itself reports a failure."""
@@ -139,12 +137,12 @@ class Gateway:
         """Other gateway processes change the files in the home, so those are followed too."""
         home = self.config.source.home
         loaded: list[Stamp] | None = None
-        catalogued = stamp(home.examples)
+        catalogued = [stamp(home.examples), stamp(home.approved)]
         while True:
             await asyncio.sleep(RELOAD_CHECK_SECONDS)
             if loaded != (loaded := [stamp(path) for path in (*self.config.files, home.ledger, home.snapshots)]):
                 await self._reload()
-            if catalogued != (catalogued := stamp(home.examples)):
+            if catalogued != (catalogued := [stamp(home.examples), stamp(home.approved)]):
                 self.registry.changed()
 
     async def _reload(self) -> None:

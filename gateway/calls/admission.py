@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gateway.calls.call import Call, Handler
-from gateway.context import Caller
+from gateway.context import Caller, trace_of
 from gateway.errors import CallError, Code
 from gateway.protocol.codec import Json, as_object, dumps_text
 from gateway.results.references import References, is_reference
@@ -68,5 +68,7 @@ async def validate(call_next: Handler, call: Call) -> Json:
 async def run_local(call_next: Handler, call: Call) -> Json:
     """Workflows and the gateway's own tools end here. They hold no slot, so their own calls cannot deadlock."""
     if call.tool.run:
-        return await call.tool.run(call.arguments, replace(call.caller, relays_rounds=False))
+        return await call.tool.run(
+            call.arguments, replace(call.caller, relays_rounds=False, trace=trace_of(call.params))
+        )
     return await call_next(call)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 from collections import Counter
 from fnmatch import fnmatchcase
 
-from gateway.calls.cache_store import MAX_ENTRY_BYTES, CacheStore
 from gateway.calls.call import Call, Handler
 from gateway.errors import StoreUnavailable
 from gateway.files import digest
@@ -14,14 +14,22 @@ from gateway.install.installer import Installer
 from gateway.protocol import eras
 from gateway.protocol.codec import Json, as_object, dumps, loads
 from gateway.settings.specs import ServerSpec
-from gateway.tasks import SharedWork
+from gateway.stores import Stores
+from gateway.stores.cache import MAX_ENTRY_BYTES
+from gateway.tasks import Background, SharedWork
 
 logger = logging.getLogger(__name__)
 
+DROP_AGAIN_SECONDS = 0.5
+
 
 class Cache:
-    def __init__(self, store: CacheStore, installer: Installer) -> None:
-        self._store = store
+    def __init__(self, stores: Stores, installer: Installer) -> None:
+        self.hits: Counter[str] = Counter()
+        self.misses: Counter[str] = Counter()
+        self._store = stores.cache
+        self._is_shared = stores.are_shared
+        self._background = Background()
         self._installer = installer
         self._flights: SharedWork[Json] = SharedWork()
         self._writes: Counter[str] = Counter()
@@ -33,6 +41,9 @@ class Cache:
         if _is_cacheable(call):
             return await self._read(call_next, call)
         return await (call_next(call) if call.tool.is_read_only else self._write(call_next, call))
+
+    async def close(self) -> None:
+        await self._background.close()
 
     async def _write(self, call_next: Handler, call: Call) -> Json:
         server = call.tool.server
@@ -51,7 +62,14 @@ class Cache:
         except StoreUnavailable as error:
             if server not in self._undropped:
                 logger.warning("Calls go on without the cache. %s", error)
+                self._background.start(self._drop_later(server))
             self._undropped.add(server)
+
+    async def _drop_later(self, server: str) -> None:
+        """Other processes would serve what the write has outdated."""
+        while server in self._undropped:
+            await asyncio.sleep(DROP_AGAIN_SECONDS)
+            await self._drop(server)
 
     async def _read(self, call_next: Handler, call: Call) -> Json:
         spec = call.child.spec
@@ -60,12 +78,13 @@ class Cache:
         is_a_round = any(field in call.params for field in eras.ROUND_FIELDS)
         if is_a_round or self._writes[spec.name] or spec.name in self._undropped:
             return await call_next(call)
-        key = _key(call)
+        key = self._key(call)
         try:
             stored, generation = await self._store.get(spec.name, key, spec.cache_ttl)
         except StoreUnavailable as error:
             logger.debug("%s", error)
             return await call_next(call)
+        (self.misses if stored is None else self.hits)[spec.name] += 1
         if stored is not None:
             result = loads(stored)
             return {**result, "_meta": {**as_object(result.get("_meta")), "gateway/cached": True}}
@@ -88,22 +107,16 @@ class Cache:
         if not is_interactive and not result.get("isError") and len(encoded := dumps(result)) <= MAX_ENTRY_BYTES:
             spec = call.child.spec
             try:
-                await self._store.put(spec.name, key or _key(call), encoded, generation, spec.cache_ttl)
+                await self._store.put(spec.name, key or self._key(call), encoded, generation, spec.cache_ttl)
             except StoreUnavailable as error:
                 logger.debug("%s", error)
         return result
 
-
-def _key(call: Call) -> str:
-    child = call.child
-    return digest(
-        call.caller.identity,
-        call.name,
-        child.spec.fingerprint,
-        child.known.code_version,
-        call.tool.digest,
-        call.arguments,
-    )
+    def _key(self, call: Call) -> str:
+        spec = call.child.spec
+        # Replicas have their own folders and installs, and are the same by the owner's word.
+        server = spec.entry.model_dump() if self._is_shared else (spec.fingerprint, call.child.known.code_version)
+        return digest(call.caller.identity, call.name, server, call.tool.digest, call.arguments)
 
 
 def _caches_anything(spec: ServerSpec) -> bool:

@@ -12,6 +12,7 @@ from gateway.deadline import Deadline
 from gateway.errors import CallError, Code, NotDelivered
 from gateway.protocol.codec import Json
 from gateway.protocol.content import blocks_of
+from gateway.tools.registry import Registry
 from gateway.tools.resources import Resources
 
 _LINKING = ("resource_link", "resource")
@@ -60,6 +61,20 @@ async def start(call_next: Handler, call: Call) -> Json:
         return await call_next(call)
     finally:
         child.release()
+
+
+@dataclass(frozen=True)
+class RecheckPin:
+    """A child that has only just started may now describe the tool differently."""
+
+    registry: Registry
+
+    async def __call__(self, call_next: Handler, call: Call) -> Json:
+        if call.called_tool and call.child.spec.settings.pin_tools:
+            await call.child.settled()
+            if (now := self.registry.catalog.by_name.get(call.tool.listed_name)) and now.refusal:
+                raise now.refusal.with_traceback(None)
+        return await call_next(call)
 
 
 async def limit_time(call_next: Handler, call: Call) -> Json:

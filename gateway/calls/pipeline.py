@@ -10,10 +10,9 @@ from typing import Any
 from gateway.calls.admission import ResolveReferences, authorise, run_local, validate
 from gateway.calls.breaker import Breaker
 from gateway.calls.cache import Cache
-from gateway.calls.cache_store import CacheStore
 from gateway.calls.call import Call, Handler, Stage
-from gateway.calls.delivery import Install, PublishLinks, limit_time, retry, send, start
-from gateway.calls.rate import LimitCallerRate, LimitServerRate, RateStore
+from gateway.calls.delivery import Install, PublishLinks, RecheckPin, limit_time, retry, send, start
+from gateway.calls.rate import LimitCallerRate, LimitServerRate
 from gateway.calls.record import Record
 from gateway.calls.slots import TakeSlots
 from gateway.children.child import Child
@@ -21,21 +20,23 @@ from gateway.context import Caller
 from gateway.errors import CallError, Code
 from gateway.protocol.codec import Json, loads
 from gateway.results.references import References, is_reference
+from gateway.stores import Stores
 from gateway.tools.registry import Registry
 from gateway.tools.tool import Tool
 
 
 class Pipeline:
-    def __init__(self, registry: Registry, references: References, cache: CacheStore, rates: RateStore) -> None:
+    def __init__(self, registry: Registry, references: References, stores: Stores) -> None:
         self.record = Record()
         self.breaker = Breaker()
         self.slots = TakeSlots()
         self.resolver = ResolveReferences(references)
-        supervisor = registry.supervisor
+        supervisor, rates = registry.supervisor, stores.rates
+        self.cache = Cache(stores, supervisor.installer)
         admit: list[Stage] = [self.record, authorise, self.resolver, validate, run_local]
-        recall: list[Stage] = [PublishLinks(registry.resources), Cache(cache, supervisor.installer)]
+        recall: list[Stage] = [PublishLinks(registry.resources), self.cache]
         protect: list[Stage] = [self.breaker, LimitServerRate(rates)]
-        deliver: list[Stage] = [Install(supervisor), retry, start, limit_time, self.slots]
+        deliver: list[Stage] = [Install(supervisor), retry, start, RecheckPin(registry), limit_time, self.slots]
         self._call_tool = _chain([*admit, LimitCallerRate(rates), *recall, *protect, *deliver], send)
         self._forward = _chain([LimitCallerRate(rates), *protect, *deliver], send)
 
@@ -47,7 +48,7 @@ class Pipeline:
         """The tool's result as MCP has it. `params` are the rest of a client's request."""
         if not isinstance(arguments, dict):
             arguments = await self.as_object(arguments, f"The arguments of {tool.full_name}", caller)
-        params = {**(params or {}), "name": tool.name, "arguments": arguments}
+        params = {**(params or {"_meta": caller.trace}), "name": tool.name, "arguments": arguments}
         return await self._call_tool(Call("tools/call", params, caller, tool.full_name, tool.child, tool))
 
     async def forward(self, child: Child, method: str, params: Json, caller: Caller, name: str) -> Json:

@@ -20,6 +20,7 @@ class _Slots:
     def __init__(self) -> None:
         self.size = 1
         self.taken = 0
+        self.running = 0
         self.queue: deque[asyncio.Future[None]] = deque()
 
     async def take(self, size: int, whose: str) -> None:
@@ -61,9 +62,9 @@ class TakeSlots:
         self._servers: WeakKeyDictionary[Child, _Slots] = WeakKeyDictionary()
 
     def load(self, child: Child) -> tuple[int, int]:
-        """How many of a server's calls have its slots, and how many wait for one."""
-        slots = self._servers.get(child)
-        return (slots.taken, len(slots.queue)) if slots else (0, 0)
+        """How many of a server's calls are running, and how many wait for either slot."""
+        slots = self._servers.get(child) or _Slots()
+        return slots.running, slots.taken - slots.running + len(slots.queue)
 
     async def __call__(self, call_next: Handler, call: Call) -> Json:
         spec = call.child.spec
@@ -71,9 +72,11 @@ class TakeSlots:
         await own.take(spec.entry.max_concurrent_calls, f"Server {spec.name!r}")
         try:
             await self._all.take(spec.settings.max_concurrent_calls, "The gateway")
+            own.running += 1
             try:
                 return await call_next(call)
             finally:
+                own.running -= 1
                 self._all.give_back()
         finally:
             own.give_back()

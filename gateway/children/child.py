@@ -49,6 +49,7 @@ class Child:
         self.subscriptions = Subscriptions()
         self.users = 0
         self.starts = 0
+        self.restarts = 0
         self.install_folder = ""
         self._services = services
         self._on_state = on_state
@@ -156,7 +157,8 @@ class Child:
                     link = await self._start(run, era, stack)
             except (GatewayError, ProgramNotFound, OSError, ValueError) as error:
                 failure = start_failure(self.spec, error, self.log, self._services.source)
-                self._failed(failure.message)
+                # No back-off for a missing sign-in: the call after it must work.
+                (self.known.note_error if failure.code == Code.NEEDS_SETUP else self._failed)(failure.message)
                 run.ready.set_result(failure)
                 return
             run.link = link
@@ -168,6 +170,7 @@ class Child:
         install = self._services.installer.find(self.spec.package)
         self.install_folder = install.folder if install else ""
         self.starts += 1
+        self.restarts += bool(self._failures)
         self.log.begin("Starting")
         self._on_state()
         self.known.reload()

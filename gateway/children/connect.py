@@ -48,7 +48,7 @@ async def connect(
     transports: list[Callable[[], Transport]]
     if spec.entry.url:
         remote = await asyncio.to_thread(importlib.import_module, "gateway.children.remote")
-        transports = remote.transports_for(spec, input_schema)
+        transports = remote.transports_for(spec, services.source, input_schema)
     else:
         command = command_for(spec, services.installer.find(spec.package), services.source.home)
         transports = [partial(StdioTransport, spec.name, command, log, services.reaper)]

@@ -59,6 +59,11 @@ class Knowledge:
         return self._memory.snapshot is None and (self._outdated is not None or self.snapshot is None)
 
     @property
+    def was_listed(self) -> bool:
+        """Whether the snapshot is from the child itself, and not the shipped one."""
+        return bool(self._memory.snapshot or self._outdated)
+
+    @property
     def code_version(self) -> str:
         return self._memory.code_version
 
@@ -88,11 +93,11 @@ class Knowledge:
             self._on_change()
 
     def learn(self, snapshot: Snapshot) -> None:
-        before = self.snapshot
+        before, was_listed = self.snapshot, self.was_listed
         self._memory.snapshot = before if snapshot == before else snapshot
         self._memory.is_slow, self._memory.last_error = False, None
         self._save()
-        if self.snapshot is not before:
+        if self.snapshot is not before or not was_listed:
             self._on_change()
 
     def note_error(self, message: str) -> None:

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from gateway import __version__
-from gateway.cli import cache, doctor, entries, moving, panel, serve, servers, tools, workflows
+from gateway.cli import cache, doctor, entries, moving, panel, serve, servers, team, tools, workflows
 from gateway.cli.invocation import Invocation, add_commands, group, invocation
 from gateway.cli.output import fail
 
@@ -35,9 +35,12 @@ add_commands(
     panel.panel,
     panel.extension,
 )
-app.add_typer(group("servers", "List, install and manage servers.", *servers.COMMANDS, *entries.COMMANDS))
+app.add_typer(
+    group("servers", "List, install and manage servers.", *servers.COMMANDS, *entries.COMMANDS, *team.SERVER_COMMANDS)
+)
 app.add_typer(group("tools", "List, search and call tools.", *tools.COMMANDS))
 app.add_typer(group("workflows", "List and run workflows.", *workflows.COMMANDS))
+app.add_typer(group("tokens", "Give others access over HTTP.", *team.TOKEN_COMMANDS))
 app.add_typer(group("cache", "Manage cached results.", cache.clear))
 
 _FLAGS = ("--json", "--yes", "--verbose")

@@ -15,7 +15,7 @@ def clear() -> None:
     """Forget all cached and stored results. Installs, snapshots and the search model stay."""
 
     async def work(gateway: Gateway) -> tuple[int, int]:
-        return await gateway.cache.clear(), await gateway.references.store.clear()
+        return await gateway.stores.cache.clear(), await gateway.stores.results.clear()
 
     cached, stored = with_gateway(work)
     report({"cached": cached, "stored": stored}, f"Removed {cached} cached and {stored} stored results.")

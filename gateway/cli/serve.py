@@ -53,7 +53,7 @@ def serve(
 
     if sys.stdin.isatty():
         note("Waiting for MCP messages on stdin. A client starts this command itself; Ctrl-C ends it.")
-    _run(config, overrides, lambda endpoint: serve_stdio(endpoint, owner))
+    _run(config, overrides, lambda endpoint: serve_stdio(endpoint, owner), is_http=False)
 
 
 def token() -> None:
@@ -76,7 +76,7 @@ def run_http(
 ) -> None:
     """`on_ready` gets the base address, and the token if clients need it."""
     from gateway.endpoint.http.access import Policy, is_loopback
-    from gateway.endpoint.http.server import listen_on, serve_http
+    from gateway.endpoint.http.server import address_of, listen_on, serve_http
     from gateway.settings.owner_token import owner_token
 
     if not needs_token and not is_loopback(host):
@@ -86,28 +86,33 @@ def run_http(
         note("The origin * is ignored, since any web page could then call your tools. Name each origin.")
     secret = owner_token(config.source.home)
     with listen_on(host, port) as listener:
-        reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        address = f"http://{f'[{reachable}]' if ':' in reachable else reachable}:{listener.getsockname()[1]}"
+        address = address_of(listener, host)
 
         async def serve_on(endpoint: Endpoint) -> None:
             policy = Policy(endpoint.gateway, host, secret, owner, needs_token, origins)
             await serve_http(endpoint, policy, listener, lambda: on_ready(address, secret if needs_token else None))
 
-        _run(config, overrides, serve_on)
+        _run(config, overrides, serve_on, is_http=True)
 
 
-def _run(config: Config, overrides: Overrides, serve_on: Callable[[Endpoint], Awaitable[None]]) -> None:
+def _run(
+    config: Config, overrides: Overrides, serve_on: Callable[[Endpoint], Awaitable[None]], *, is_http: bool
+) -> None:
     import asyncio
 
     from gateway.core import Gateway
     from gateway.endpoint.methods import Endpoint
+    from gateway.observability.call_log import CallLog
+    from gateway.observability.tracing import traced
 
     async def run() -> None:
         gateway = Gateway(config)
         try:
             gateway.open()
             gateway.follow_config()
-            with contextlib.closing(Endpoint(gateway, overrides)) as endpoint:
+            if is_http if config.settings.record_calls is None else config.settings.record_calls:
+                gateway.pipeline.record.observers.append(CallLog(config.source.home.logs))
+            with contextlib.closing(Endpoint(gateway, overrides)) as endpoint, traced(gateway.pipeline):
                 await serve_on(endpoint)
         finally:
             await gateway.close()

@@ -97,6 +97,8 @@ class Connection:
         if (client := self._legacy) is None:
             advice = f"Send 'initialize' first, or put {eras.PROTOCOL_VERSION!r} and the capabilities in '_meta'."
             raise RpcError(INVALID_PARAMS, advice)
+        for field in eras.ROUND_FIELDS:  # This era has none, and a state must not reach a child unsealed.
+            request.params.pop(field, None)
         relay = Relay(request, client.log_level)
         caller = Caller(
             identity=client.identity,

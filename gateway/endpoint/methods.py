@@ -37,7 +37,7 @@ class Endpoint:
         self.gateway = gateway
         self.front = Front(gateway, overrides)
         self.announcer = Announcer(self.front)
-        self.parking = Parking()
+        self.parking = Parking(gateway.stores)
         self.methods: dict[str, Method] = {
             "tools/list": self._list_tools,
             "tools/call": self._call_tool,

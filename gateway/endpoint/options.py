@@ -7,6 +7,7 @@ from gateway.settings.config import Config
 from gateway.settings.models import Profile
 
 _NOTHING = Profile(allow=[])
+_ALL_TOOLS = Profile()
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,11 @@ class Holder:
 
     identity: str = OWNER
     profile_name: str | None = None
+    is_guest: bool = False
+    """Only a profile lets anyone but the owner install, or use the panel."""
 
     def profile(self, config: Config) -> Profile | None:
         """A profile that has been removed from the config allows nothing."""
-        return None if self.profile_name is None else config.profiles.get(self.profile_name, _NOTHING)
+        if self.profile_name is None:
+            return _ALL_TOOLS if self.is_guest else None
+        return config.profiles.get(self.profile_name, _NOTHING)

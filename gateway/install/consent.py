@@ -29,6 +29,11 @@ def describe(spec: ServerSpec, package: Package, tool: str | None = None) -> Con
     return ConsentRequest(spec.name, spec.secrets.hide(str(package)), source, tool, size_mb)
 
 
+def is_consent_question(params: Json) -> bool:
+    """By identity, so that no child can pass a question of its own off as one."""
+    return params.get("requestedSchema") is _FORM
+
+
 def question_text(request: ConsentRequest) -> str:
     need = f'The tool "{request.tool}" needs the' if request.tool else "You asked for the"
     size = f"\nSize: about {request.size_mb:g} MB" if request.size_mb else ""

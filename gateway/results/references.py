@@ -15,7 +15,7 @@ from gateway.protocol.content import blocks_of, result_of, text_of
 from gateway.results.contents import Contents, words_in
 from gateway.results.preview import summary
 from gateway.results.running import Running
-from gateway.results.store import ResultStore
+from gateway.stores.results import ResultStore
 from gateway.tasks import Background
 
 logger = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def is_reference(value: Any) -> bool:
 
 class References:
     def __init__(self, store: ResultStore) -> None:
-        self.store = store
+        self._store = store
         self._running: dict[tuple[str, str], Running] = {}
         self._background = Background()
 
@@ -43,7 +43,7 @@ class References:
             return result
         ref = _new_reference()
         try:
-            await self.store.put(_id_of(ref), caller.identity, dumps(result))
+            await self._store.put(_id_of(ref), caller.identity, dumps(result))
         except StoreUnavailable as error:
             logger.warning("A large result goes out whole. %s", error)
             return result
@@ -76,7 +76,7 @@ class References:
         if (running := self._running.get((_id_of(ref), caller.identity))) is not None:
             return await running.wait(caller, patience)
         try:
-            stored = await self.store.get(_id_of(ref), caller.identity)
+            stored = await self._store.get(_id_of(ref), caller.identity)
         except StoreUnavailable as error:
             raise CallError(Code.RESULT_EXPIRED, f"{error}. Make the call that gave the reference again.") from error
         if stored is None:
@@ -103,7 +103,6 @@ class References:
 
     async def close(self) -> None:
         await self._background.close()
-        await self.store.close()
 
     async def _finish(self, key: tuple[str, str], limit: Callable[[], int], work: Awaitable[Json]) -> Json:
         try:
@@ -119,7 +118,7 @@ class References:
             result = {"content": [{"type": "text", "text": error.message}], "isError": True}
         if key in self._running:
             result = {**result, "_meta": {**as_object(result.get("_meta")), _LIMIT_KEY: limit()}}
-            await self.store.put(*key, dumps(result))
+            await self._store.put(*key, dumps(result))
         return result
 
 

@@ -55,6 +55,10 @@ class Home:
         return self.data / "examples"
 
     @property
+    def approved(self) -> Path:
+        return self.data / "approved"
+
+    @property
     def logs(self) -> Path:
         return self.data / "logs"
 

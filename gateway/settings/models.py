@@ -44,6 +44,7 @@ Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | flo
 RateText = Annotated[str, AfterValidator(_checked_rate)]
 Seconds = Annotated[float, Field(gt=0, le=1e7)]
 SecondsOrOff = Annotated[float, Field(ge=0, le=1e9)]
+Address = Annotated[str, Field(pattern=r"^https?://[^/\s]")]
 Chars = Annotated[int, Field(ge=0)]
 
 
@@ -55,6 +56,16 @@ class Section(BaseModel):
         known = [field.alias or name for name, field in type(self).model_fields.items()]
         guesses = {key: nearest(key, known) for key in self.model_extra or ()}
         return [f"unknown key {key!r} is ignored; did you mean {near[0]!r}?" for key, near in guesses.items() if near]
+
+
+class OAuth(Section):
+    """For `gateway servers login`, where a remote server needs more than its `url`."""
+
+    client_id: str | None = Field(None, description="Of a client that you registered yourself.")
+    client_secret: str | None = Field(None, description="That client's secret, if it has one.")
+    issuer: str | None = Field(None, description="Where that client is registered.")
+    scopes: list[str] | None = Field(None, description="Default: those that the server asks for.")
+    redirect_uri: str | None = Field(None, description="A loopback address. Default: one on a free port.")
 
 
 class ServerEntry(Section):
@@ -70,6 +81,7 @@ class ServerEntry(Section):
     with_: list[str] = Field([], alias="with", description="More requirements for the same install, such as `mcp<2`.")
     url: str | None = Field(None, description="The address of a remote server.")
     headers: dict[str, Text] = Field({}, description="HTTP headers for a remote server.")
+    oauth: OAuth = Field(OAuth(), description="How to sign in to a remote server.")
     type: str | None = Field(None, description="`http` or `sse` for a remote server. Default: whichever answers.")
     config: dict[str, Any] = Field({}, description="The child's own settings, given as JSON in `MCP_SERVER_CONFIG`.")
     enabled: bool = Field(True, description="`false` switches the server off.")
@@ -102,6 +114,19 @@ class SearchSettings(Section):
     model: str | None = Field(None, description="A model's hub name or folder. Default: all-MiniLM-L6-v2.")
 
 
+class Oidc(Section):
+    """The OpenID Connect provider whose JWTs are accepted."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    issuer: Address = Field(description="Exactly as in the tokens' `iss`.")
+    audience: str = Field(min_length=1, description="What the tokens' `aud` must hold.")
+    jwks_url: Address | None = Field(None, description="Default: what the issuer's discovery document says.")
+    profile_claim: str | None = Field(None, description="A claim, such as `groups`, that names the holder's profile.")
+    profile: str | None = Field(None, description="The profile where no claim names one.")
+    scopes: list[str] | None = Field(None, description="What clients should ask the provider for.")
+
+
 class Settings(Section):
     """`mcpSettings`: what holds for all servers."""
 
@@ -128,6 +153,12 @@ class Settings(Section):
     )
     cors_origins: list[str] = Field([], description="Web origins that may call the HTTP endpoint.")
     allowed_hosts: list[str] = Field([], description="Host names, besides loopback, that HTTP answers to.")
+    pin_tools: bool = Field(False, description="Withhold a new or changed tool until `gateway servers approve`.")
+    oidc: Oidc | None = Field(None, description="Accept the JWTs of this provider.")
+    public_url: Address | None = Field(None, description="The address of `/mcp` as clients see it, behind a proxy.")
+    redis_url: str | None = Field(None, description="Share the cache, results, limits and tokens between replicas.")
+    record_calls: bool | None = Field(None, description="Write `logs/calls.jsonl`. Default: when serving HTTP.")
+    drain_delay: SecondsOrOff = Field(0, description="Seconds from SIGTERM until no new request is taken.")
     search: SearchSettings = Field(SearchSettings(), description="How tools are searched.")
 
 

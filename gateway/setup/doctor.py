@@ -142,12 +142,15 @@ class Doctor:
         return [Finding("note", spec.name, f"Version {newest} is out; {install.version} is installed.", fix)]
 
     def _tools(self) -> Iterator[Finding]:
-        for status in self._gateway.list_servers():
-            for warning in status.warnings:
-                yield Finding("warning", status.name, warning, "Tell its author. gateway_call_tool still reaches it.")
-        for tool in set(self._gateway.registry.catalog.by_name.values()):
+        for tool in dict.fromkeys(self._gateway.registry.catalog.by_name.values()):
             if tool.refusal:
-                yield Finding("problem", tool.full_name, tool.refusal.message, f"See {self._source.path}")
+                fix = self._source.command("servers", "approve", tool.server) if tool.child else "Edit that workflow."
+                yield Finding("problem", tool.full_name, tool.refusal.message, fix)
+            elif tool.flaw:
+                message = f"It is left out of tools/list for its input schema: {tool.flaw}"
+                yield Finding(
+                    "warning", tool.full_name, message, "Tell its author. gateway_call_tool still reaches it."
+                )
         tokens = sum(cost.tokens for cost in self.costs())
         if tokens > COSTLY_TOKENS and self._gateway.config.settings.expose == "all":
             message = f"Listing all tools takes about {tokens:,} tokens of every conversation."

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from gateway.children.child import Child
+from gateway.errors import CallError
 from gateway.protocol.codec import Json
 from gateway.tools.aliases import Alias
 from gateway.tools.names import Claim, assign
@@ -26,13 +27,22 @@ class Prompt:
 
 
 class Catalog:
-    def __init__(self, children: Sequence[Child], providers: Sequence[Provider]) -> None:
+    def __init__(
+        self, children: Sequence[Child], providers: Sequence[Provider], withheld: Mapping[str, CallError]
+    ) -> None:
         self._children = children
         offered = [(child, *offer) for child in children for offer in _offers(child)]
         claims = [Claim(child.spec.name, child.spec.prefix, definition["name"]) for child, definition, _ in offered]
         names = assign(claims, reserved={name for provider in providers for name in provider.listed_names()})
         remote = [
-            Tool(child.spec.name, definition, name, child, alias=alias)
+            Tool(
+                child.spec.name,
+                definition,
+                name,
+                child,
+                alias=alias,
+                refusal=withheld.get(f"{child.spec.name}.{definition['name']}"),
+            )
             for (child, definition, alias), name in zip(offered, names, strict=True)
         ]
         known = _by_name(remote)

@@ -14,6 +14,7 @@ from gateway.protocol.codec import Json
 from gateway.settings.config import Config
 from gateway.tools.catalog import Catalog, Prompt
 from gateway.tools.examples import Examples
+from gateway.tools.pins import Pins
 from gateway.tools.resources import Resources
 from gateway.tools.tool import OWN_SERVER, Provider, Tool
 
@@ -26,6 +27,7 @@ class Registry:
         self.supervisor = Supervisor(config.source, self.changed)
         self.resources = Resources(self.supervisor)
         self.examples = Examples(config.source.home.examples)
+        self.pins = Pins(config.source.home.approved)
         self.watchers: list[Callable[[], None]] = []
         self._providers: list[Provider] = []
         self._catalog: Catalog | None = None
@@ -33,7 +35,7 @@ class Registry:
     @property
     def catalog(self) -> Catalog:
         if self._catalog is None:
-            self._catalog = Catalog(list(self.supervisor.children.values()), self._providers)
+            self._catalog = Catalog(list(self.supervisor.children.values()), self._providers, self._withheld())
             for name, saved in self.examples.by_tool().items():
                 if tool := self._catalog.by_name.get(name):
                     tool.saved_examples = saved
@@ -50,6 +52,8 @@ class Registry:
     def changed(self) -> None:
         self._catalog = None
         self.resources.forget_listings()
+        if self.config.settings.pin_tools:
+            self.pins.approve_newcomers(self.supervisor.children.values())
         for watcher in self.watchers:
             watcher()
 
@@ -122,6 +126,16 @@ class Registry:
                 with contextlib.suppress(CallError):
                     await self.supervisor.meet(child, caller)
         return look()
+
+    def _withheld(self) -> dict[str, CallError]:
+        withheld = {}
+        for server, child in self.supervisor.children.items():
+            for name in self.pins.differences(child):
+                approve = self.config.source.command("servers", "approve", server)
+                advice = f"To see how, and accept it, the owner runs: {approve}"
+                text = f"{server}.{name} is withheld, as it is new or has changed since it was approved. {advice}"
+                withheld[f"{server}.{name}"] = CallError(Code.FORBIDDEN, text)
+        return withheld
 
     def _strangers(self, caller: Caller) -> list[Child]:
         children = self.supervisor.children

@@ -31,6 +31,10 @@ def statuses(registry: Registry, caller: Caller) -> list[ServerStatus]:
     tools = registry.tools_for(caller)
     counts = Counter(tool.server for tool in tools)
     notices = supervisor.board.others()
+    refusals: dict[str, list[str]] = {}
+    for tool in dict.fromkeys(registry.catalog.by_name.values()):
+        if tool.refusal and tool.is_for(caller):
+            refusals.setdefault(tool.server, []).append(tool.refusal.message)
     found = []
     for name, spec in registry.config.servers.items():
         if not caller.may_see(name):
@@ -53,9 +57,8 @@ def statuses(registry: Registry, caller: Caller) -> list[ServerStatus]:
             tools=counts[name] if child and child.known.snapshot else None,
             pids=own_pids + [pid for one in elsewhere for pid in one.pids],
             last_error=child.known.last_error if child else None,
-            warnings=[
-                f"{tool.full_name} is left out of tools/list for its input schema: {tool.flaw}" for tool in flawed
-            ],
+            warnings=refusals.get(name, [])
+            + [f"{tool.full_name} is left out of tools/list for its input schema: {tool.flaw}" for tool in flawed],
         )
         found.append(status)
     return found

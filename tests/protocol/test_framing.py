@@ -1,3 +1,5 @@
+import itertools
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,7 +17,7 @@ def fed_in_pieces(stream, cuts, limit):
     lines, overflows = [], []
     framer = LineFramer(lines.append, overflows.append, limit)
     edges = [0, *sorted(cuts), len(stream) + max(cuts, default=0)]
-    for start, end in zip(edges, edges[1:], strict=False):  # noqa: RUF007
+    for start, end in itertools.pairwise(edges):
         framer.feed(stream[start:end])
     framer.flush()
     return lines, overflows

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from gateway.calls.cache_store import LocalCache
-from gateway.results.store import LocalResults
+from gateway.stores.cache import LocalCache
+from gateway.stores.results import LocalResults
 from tests.support.client import RpcFailure, code, text, value
 from tests.support.world import accept, eventually
 

@@ -8,12 +8,15 @@ from urllib.parse import urlsplit
 from gateway.children.remote.sse import SseTransport
 from gateway.children.remote.streamable import StreamableHttpTransport
 from gateway.children.transport import Transport
+from gateway.settings.config import ConfigSource
 from gateway.settings.specs import ServerSpec
 
 
-def transports_for(spec: ServerSpec, input_schema: Callable[[str], Any]) -> list[Callable[[], Transport]]:
+def transports_for(
+    spec: ServerSpec, source: ConfigSource, input_schema: Callable[[str], Any]
+) -> list[Callable[[], Transport]]:
     """The transports to try, likeliest first."""
-    streamable, sse = partial(StreamableHttpTransport, spec, input_schema), partial(SseTransport, spec)
+    streamable, sse = partial(StreamableHttpTransport, spec, source, input_schema), partial(SseTransport, spec, source)
     if spec.entry.type:
         return [sse if spec.entry.type == "sse" else streamable]
     return [sse, streamable] if urlsplit(spec.entry.url or "").path.endswith("/sse") else [streamable, sse]

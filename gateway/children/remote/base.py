@@ -5,13 +5,16 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx2
 
+from gateway.children.remote.oauth import SignedIn
 from gateway.children.transport import too_large
 from gateway.errors import INVALID_REQUEST, CallError, Code, GatewayError, NotDelivered, RpcError
 from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json, TooDeep, as_object, loads
 from gateway.protocol.rpc import Peer, RequestId, malformed
+from gateway.settings.config import ConfigSource
 from gateway.settings.specs import ServerSpec
 from gateway.tasks import Background
 
@@ -22,7 +25,12 @@ UNSENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 class RemoteTransport:
     pid = None
 
-    def __init__(self, spec: ServerSpec) -> None:
+    def __init__(self, spec: ServerSpec, source: ConfigSource) -> None:
+        has_own_credentials = (
+            "authorization" in map(str.lower, spec.entry.headers) or "@" in urlsplit(spec.entry.url or "").netloc
+        )
+        login = f"To sign in, run: {source.command('servers', 'login', spec.name)}"
+        self._advice = "Check its credentials in the config." if has_own_credentials else login
         self.is_usable = True
         self._spec = spec
         self._url = spec.entry.url or ""
@@ -31,6 +39,7 @@ class RemoteTransport:
         self._in_order = asyncio.Lock()
         self._client = httpx2.AsyncClient(
             headers=spec.entry.headers,
+            auth=None if has_own_credentials else SignedIn(spec, source),
             timeout=httpx2.Timeout(None, connect=spec.start_timeout),
             limits=httpx2.Limits(max_connections=None),
             follow_redirects=True,
@@ -96,7 +105,7 @@ class RemoteTransport:
         if has_session and (status == 404 or (status == 400 and b"session" in body.lower())):
             raise self._lost(f"Server {name!r} has forgotten its session.")
         if status in (401, 403):
-            raise CallError(Code.NEEDS_SETUP, f"Server {name!r} refused us (HTTP {status}). Check its 'headers'.")
+            raise CallError(Code.NEEDS_SETUP, f"Server {name!r} refused us (HTTP {status}). {self._advice}")
         with contextlib.suppress(ValueError):
             if isinstance((error := as_object(as_object(loads(body)).get("error"))).get("code"), int):
                 raise RpcError(error["code"], str(error.get("message", "")), error.get("data"))

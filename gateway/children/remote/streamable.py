@@ -15,6 +15,7 @@ from gateway.errors import INVALID_REQUEST, CallError, Code, GatewayError, NotDe
 from gateway.protocol import eras
 from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json, as_object, dumps
 from gateway.protocol.rpc import CANCELLED, RequestId
+from gateway.settings.config import ConfigSource
 from gateway.settings.specs import ServerSpec
 
 SESSION_ID = "mcp-session-id"
@@ -22,8 +23,8 @@ RECONNECT_SECONDS = 1.0
 
 
 class StreamableHttpTransport(RemoteTransport):
-    def __init__(self, spec: ServerSpec, input_schema: Callable[[str], Any]) -> None:
-        super().__init__(spec)
+    def __init__(self, spec: ServerSpec, source: ConfigSource, input_schema: Callable[[str], Any]) -> None:
+        super().__init__(spec, source)
         self._input_schema = input_schema
         self._session: dict[str, str] = {}
 

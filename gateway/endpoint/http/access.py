@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import ipaddress
 import secrets
 import socket
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gateway.core import Gateway
 from gateway.endpoint.http.wire import Refusal
 from gateway.endpoint.options import Holder
+from gateway.errors import StoreUnavailable
+from gateway.stores import tokens
 
 Verify = Callable[[str], Awaitable[Holder | None]]
 
+RECHECK_SECONDS = 2.0
 _EXTENSION_SCHEMES = ("chrome-extension://", "moz-extension://")
 
 
@@ -45,7 +50,9 @@ class Policy:
     def answers_to(self, host_header: str) -> bool:
         """Any other name may be an attacker's, pointed at this machine."""
         name, _ = _host_and_port(f"//{host_header}")
-        allowed = [_host_and_port(f"//{host}")[0] for host in self.gateway.config.settings.allowed_hosts]
+        settings = self.gateway.config.settings
+        addresses = [settings.public_url or "", *(f"//{host}" for host in settings.allowed_hosts)]
+        allowed = [_host_and_port(address)[0] for address in addresses]
         if is_loopback(name) or (name and name in (self.host.lower(), *allowed)):
             return True
         return not is_loopback(self.host) and (name == socket.gethostname().lower() or _is_address(name))
@@ -57,6 +64,12 @@ class Policy:
     async def holder_of(self, token: str) -> Holder | None:
         if secrets.compare_digest(token.encode(), self.owner_token.encode()):
             return self.owner
+        if token.startswith(tokens.PREFIX):
+            try:
+                found = await self.gateway.stores.tokens.find(tokens.hashed(token))
+            except StoreUnavailable:
+                raise Refusal(503, "Tokens cannot be checked just now, so none is accepted. Try again.") from None
+            return Holder(f"token:{found.name}", found.profile, is_guest=True) if found else None
         for verify in self.verifiers:
             if holder := await verify(token):
                 return holder
@@ -98,24 +111,41 @@ class Guard:
 
     async def _authenticate(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            await self._identify(scope)
-            await self._app(scope, receive, send)
+            token = await self._identify(scope)
+            is_revocable = token.startswith(tokens.PREFIX) and scope["has_token"]
+            await self._app(
+                scope, partial(self._receive_until_revoked, receive, token) if is_revocable else receive, send
+            )
         except Refusal as refusal:
             await refusal.response(scope, receive, send)
         except ClientDisconnect:
             pass
 
-    async def _identify(self, scope: Scope) -> None:
+    async def _receive_until_revoked(self, receive: Receive, token: str) -> Message:
+        """To the routes, a revocation looks like the client leaving, which ends its open streams."""
+        while True:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(RECHECK_SECONDS):
+                    return await receive()
+            with contextlib.suppress(Refusal):
+                if await self._policy.holder_of(token) is None:
+                    return {"type": "http.disconnect"}
+
+    async def _identify(self, scope: Scope) -> str:
+        """Gives the token."""
         policy, headers = self._policy, Headers(scope=scope)
         scheme, _, token = headers.get("authorization", "").partition(" ")
         holder = await policy.holder_of(token.strip()) if scheme.lower() == "bearer" else None
         origin = headers.get("origin", "")
-        needs_token = policy.needs_token or (origin.startswith(_EXTENSION_SCHEMES) and not policy.is_listed(origin))
+        is_extension = origin.startswith(_EXTENSION_SCHEMES) and not policy.is_listed(origin)
+        # Even without auth, a revoked token must not become the owner.
+        needs_token = policy.needs_token or is_extension or token.startswith(tokens.PREFIX)
         if holder is None and needs_token and scope["path"] not in policy.open_paths:
             problem = "That token is not valid." if token else "Send a token, as Authorization: Bearer TOKEN."
-            advice = "The owner gets theirs from `gateway token`."
+            advice = "The owner prints theirs with `gateway token`, and makes others with `gateway tokens create`."
             raise Refusal(401, f"{problem} {advice}", headers={"www-authenticate": policy.challenge})
         scope.update(holder=holder or (None if needs_token else policy.owner), has_token=holder is not None)
+        return token.strip()
 
 
 def _host_and_port(address: str) -> tuple[str, int | None]:

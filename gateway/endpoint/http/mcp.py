@@ -10,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from gateway.context import TRACE_KEYS
 from gateway.endpoint.connection import Connection
 from gateway.endpoint.http.sessions import Session, Sessions
 from gateway.endpoint.http.wire import Outbox, Refusal, json_response, read_json
@@ -50,6 +51,9 @@ class McpRoute:
         message = await read_json(request)
         if refusal := malformed(message):
             return json_response(refusal, 400)
+        if "traceparent" in request.headers and isinstance(params := message.get("params"), dict):
+            in_headers = {key: request.headers[key] for key in TRACE_KEYS if key in request.headers}
+            params["_meta"] = in_headers | as_object(params.get("_meta"))
         has_envelope = eras.is_modern(as_object(message.get("params")))
         if has_envelope or (is_modern and message.get("method") != "initialize"):
             return await self._post_modern(request, message, send)

@@ -6,7 +6,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from gateway.context import Caller
+from gateway.context import Caller, trace_of
 from gateway.endpoint.http.wire import Refusal, json_response, read_json
 from gateway.endpoint.methods import Endpoint, text_param
 from gateway.errors import INVALID_REQUEST, METHOD_NOT_FOUND, CallError, RpcError
@@ -18,7 +18,12 @@ from gateway.protocol.translate import result_for_client
 
 def caller_of(request: Request, endpoint: Endpoint) -> Caller:
     holder = request.scope["holder"]
-    return Caller(holder.identity, holder.profile(endpoint.gateway.config), client=request)
+    return Caller(
+        holder.identity,
+        holder.profile(endpoint.gateway.config),
+        client=request,
+        trace=trace_of({"_meta": dict(request.headers)}),
+    )
 
 
 def plain_routes(endpoint: Endpoint) -> list[Route]:

@@ -6,17 +6,16 @@ import asyncio
 import contextlib
 import signal
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import uvicorn
-from starlette.requests import Request
-from starlette.responses import Response
 from starlette.routing import Route, Router
 
 from gateway.endpoint.http.access import Guard, Policy
+from gateway.endpoint.http.draining import DrainingServer
 from gateway.endpoint.http.mcp import McpRoute
+from gateway.endpoint.http.operations import operations_routes
 from gateway.endpoint.http.plain import plain_routes
-from gateway.endpoint.http.wire import json_response
 from gateway.endpoint.methods import Endpoint
 from gateway.endpoint.panel.routes import Panel
 from gateway.errors import GatewayError
@@ -25,13 +24,6 @@ DRAIN_SECONDS = 30
 EXPIRY_CHECK_SECONDS = 60.0
 # Longer than a load balancer's own, so that it is never the gateway that closes a connection about to be reused.
 KEEP_ALIVE_SECONDS = 75
-
-
-class _Server(uvicorn.Server):
-    @contextlib.contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """uvicorn would raise the signal again when it ends, before the children are stopped."""
-        yield
 
 
 def listen_on(host: str, port: int) -> socket.socket:
@@ -44,10 +36,19 @@ def listen_on(host: str, port: int) -> socket.socket:
     return listener
 
 
+def address_of(listener: socket.socket, host: str) -> str:
+    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://{f'[{reachable}]' if ':' in reachable else reachable}:{listener.getsockname()[1]}"
+
+
 async def serve_http(endpoint: Endpoint, policy: Policy, listener: socket.socket, on_ready: Callable[[], None]) -> None:
-    mcp = McpRoute(endpoint)
-    routes = [Route("/mcp", mcp), Route("/mcp/", mcp), Route("/health", _health), *plain_routes(endpoint)]
+    mcp, draining, loop = McpRoute(endpoint), asyncio.Event(), asyncio.get_running_loop()
+    routes = [Route("/mcp", mcp), Route("/mcp/", mcp), *operations_routes(endpoint, draining), *plain_routes(endpoint)]
     routes += Panel(endpoint, policy).routes()
+    if oidc := endpoint.gateway.config.settings.oidc:
+        from gateway.endpoint.http.oidc import accept_jwts
+
+        routes += accept_jwts(endpoint.gateway, oidc, policy, address_of(listener, policy.host))
     config = uvicorn.Config(
         Guard(Router(routes), policy),
         lifespan="off",
@@ -60,17 +61,21 @@ async def serve_http(endpoint: Endpoint, policy: Policy, listener: socket.socket
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
-    server = _Server(config)
+    server = DrainingServer(config)
 
     def stop() -> None:
-        """Calls in flight may finish, unless the signal comes again."""
         server.force_exit, server.should_exit = server.should_exit, True
         mcp.ending.set()
         mcp.sessions.end_streams()
 
+    def on_signal() -> None:
+        """Calls in flight may finish, unless the signal comes again."""
+        loop.call_later(0 if draining.is_set() else endpoint.gateway.config.settings.drain_delay, stop)
+        draining.set()
+
     for number in (signal.SIGTERM, signal.SIGINT):
         with contextlib.suppress(NotImplementedError):
-            asyncio.get_running_loop().add_signal_handler(number, stop)
+            loop.add_signal_handler(number, on_signal)
     endpoint.gateway.supervisor.discover(None)
     serving = asyncio.create_task(server.serve([listener]))
     on_ready()
@@ -81,7 +86,3 @@ async def serve_http(endpoint: Endpoint, policy: Policy, listener: socket.socket
     finally:
         serving.cancel()
         mcp.sessions.close()
-
-
-async def _health(request: Request) -> Response:
-    return json_response({"status": "ok", "service": "gateway"})

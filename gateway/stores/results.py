@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Protocol
 
-from gateway.database import Database
+from gateway.stores.database import Database
 
 MAX_BYTES = 512 * 1024 * 1024
 MAX_AGE_SECONDS = 24 * 3600

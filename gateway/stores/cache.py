@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from gateway.database import Database
+from gateway.stores.database import Database
 
 MAX_BYTES = 256 * 1024 * 1024
 MAX_ENTRY_BYTES = 16 * 1024 * 1024

@@ -1,0 +1,1 @@
+"""Watching the gateway from outside: metrics, traces and the record of calls."""

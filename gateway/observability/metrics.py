@@ -1,0 +1,80 @@
+"""Metrics in the text format of Prometheus, which is simple enough to spare every install a client library."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from gateway.calls.record import CallRecord
+from gateway.children.child import Child
+from gateway.context import Caller
+from gateway.core import Gateway
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, float("inf"))
+
+Sample = tuple[str, Mapping[str, str], float]
+"""A suffix for the family's name, labels, and the value."""
+
+
+class Metrics:
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._calls: Counter[tuple[str, str, str]] = Counter()
+        self._buckets: dict[str, list[int]] = defaultdict(lambda: [0] * len(BUCKETS))
+        self._seconds: dict[str, float] = defaultdict(float)
+        gateway.pipeline.record.observers.append(self._count)
+
+    def text(self, caller: Caller) -> str:
+        """Of the servers and tools that the caller may know of."""
+        lines: list[str] = []
+        for name, kind, meaning, samples in self._families(caller):
+            lines += _lines(name, kind, meaning, (sample for sample in samples if caller.may_see(sample[1]["server"])))
+        return "".join(f"{line}\n" for line in lines)
+
+    def _families(self, caller: Caller) -> Iterator[tuple[str, str, str, Iterable[Sample]]]:
+        slots, cache = self._gateway.pipeline.slots, self._gateway.pipeline.cache
+
+        def each(value: Callable[[Child], int]) -> list[Sample]:
+            return [("", {"server": name}, value(child)) for name, child in self._gateway.supervisor.children.items()]
+
+        yield "calls_total", "counter", "Tool calls, by how they ended.", self._outcomes(caller)
+        yield "call_duration_seconds", "histogram", "From the request to the result.", self._durations()
+        yield "calls_in_flight", "gauge", "Calls at the server.", each(lambda child: slots.load(child)[0])
+        yield "queue_length", "gauge", "Calls that wait for a slot.", each(lambda child: slots.load(child)[1])
+        yield "cache_hits_total", "counter", "Answered from the cache.", each(lambda one: cache.hits[one.spec.name])
+        yield "cache_misses_total", "counter", "Not found in it.", each(lambda one: cache.misses[one.spec.name])
+        yield "server_up", "gauge", "Whether it is running.", each(lambda child: int(bool(child.links)))
+        yield "server_starts_total", "counter", "All starts.", each(lambda child: child.starts)
+        yield "server_restarts_total", "counter", "Starts after a failure.", each(lambda child: child.restarts)
+
+    def _outcomes(self, caller: Caller) -> Iterator[Sample]:
+        for (server, tool, outcome), count in self._calls.items():
+            if caller.may_use(tool):
+                yield "", {"server": server, "tool": tool, "outcome": outcome}, count
+
+    def _count(self, record: CallRecord) -> None:
+        self._calls[record.server, record.tool, record.outcome] += 1
+        self._buckets[record.server][bisect.bisect_left(BUCKETS, record.seconds)] += 1
+        self._seconds[record.server] += record.seconds
+
+    def _durations(self) -> Iterator[Sample]:
+        for server, counts in self._buckets.items():
+            for bound, count in zip(BUCKETS, itertools.accumulate(counts), strict=True):
+                yield "_bucket", {"server": server, "le": str(bound).replace("inf", "+Inf")}, count
+            yield "_sum", {"server": server}, self._seconds[server]
+            yield "_count", {"server": server}, sum(counts)
+
+
+def _lines(name: str, kind: str, meaning: str, samples: Iterable[Sample]) -> Iterator[str]:
+    yield f"# HELP gateway_{name} {meaning}"
+    yield f"# TYPE gateway_{name} {kind}"
+    for suffix, labels, value in samples:
+        pairs = ",".join(f'{key}="{_escaped(text)}"' for key, text in labels.items())
+        yield f"gateway_{name}{suffix}{{{pairs}}} {value}"
+
+
+def _escaped(text: str) -> str:
+    return text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")

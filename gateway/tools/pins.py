@@ -1,0 +1,75 @@
+"""With `pinTools`: the tools as they were approved, and how they differ now."""
+
+from __future__ import annotations
+
+import difflib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from gateway.children.child import Child
+from gateway.files import file_name, read_text, write_atomically
+from gateway.protocol.codec import Json
+
+# What a model reads, and what the gateway's own rules go by.
+_PINNED = ("title", "description", "inputSchema", "outputSchema", "annotations")
+
+
+class _File(BaseModel):
+    format: Literal[1] = 1
+    tools: dict[str, Json]
+
+
+class Pins:
+    """A server is approved as it is first seen. Bundled ones change only with the gateway, and are not pinned."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def differences(self, child: Child) -> dict[str, str]:
+        """For each new or changed tool, by its own name."""
+        if not _is_pinned(child):
+            return {}
+        self.approve_newcomers([child])
+        approved = self._approved(child)
+        changed = {name: now for name, now in _current(child).items() if now != approved.get(name)}
+        return {name: _difference(name, approved.get(name), now) for name, now in changed.items()}
+
+    def approve_newcomers(self, children: Iterable[Child]) -> None:
+        for child in children:
+            if _is_pinned(child) and not self._path(child).exists():
+                self.approve(child)
+
+    def approve(self, child: Child) -> None:
+        write_atomically(self._path(child), json.dumps(_File(tools=_current(child)).model_dump(), indent=1).encode())
+
+    def _approved(self, child: Child) -> dict[str, Json]:
+        try:
+            return _File.model_validate(json.loads(read_text(self._path(child)))).tools
+        except (OSError, ValueError):
+            return {}
+
+    def _path(self, child: Child) -> Path:
+        return self._folder / f"{file_name(child.spec.name)}.json"
+
+
+def _is_pinned(child: Child) -> bool:
+    return child.spec.settings.pin_tools and not child.spec.is_bundled and child.known.was_listed
+
+
+def _current(child: Child) -> dict[str, Json]:
+    tools = child.known.snapshot.tools if child.known.snapshot else []
+    return {tool["name"]: {key: tool[key] for key in _PINNED if key in tool} for tool in tools}
+
+
+def _difference(name: str, before: Json | None, now: Json) -> str:
+    def lines(definition: Json) -> list[str]:
+        """Characters that cannot be seen are spelt out, since that is where an instruction would hide."""
+        text = json.dumps(definition, indent=2, sort_keys=True, ensure_ascii=False)
+        return ["".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in text.split("\n")]
+
+    old = [] if before is None else lines(before)
+    return "\n".join(difflib.unified_diff(old, lines(now), f"{name}, as approved", f"{name}, now", lineterm=""))
