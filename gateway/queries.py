@@ -14,6 +14,7 @@ from jmespath import functions
 MAX_CHARS = 2000
 # `[@, @] | [@, @] | ...` doubles its input with every few characters.
 MAX_GROWTH = 10_000
+MAX_REPLACED_CHARS = 64_000_000
 # In these, only the first part reads from the top; each later one reads what came before it.
 _CHAINS = (
     "subexpression",
@@ -32,6 +33,12 @@ class _Functions(functions.Functions):
     @functions.signature({"types": ["string", "number"]})
     def _func_urlencode(self, value: str | float) -> str:
         return quote(str(value), safe="")
+
+    @functions.signature({"types": ["string"]}, {"types": ["string"]}, {"types": ["string"]})
+    def _func_replace(self, text: str, old: str, new: str) -> str:
+        if text.count(old) * len(new) > MAX_REPLACED_CHARS:
+            raise ValueError("replace() would make too long a text")
+        return text.replace(old, new)
 
 
 _OPTIONS = jmespath.Options(custom_functions=_Functions())

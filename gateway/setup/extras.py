@@ -30,6 +30,6 @@ async def run_setup(gateway: Gateway, child: Child, setup: Setup) -> None:
 async def _run(gateway: Gateway, child: Child, arguments: Sequence[str], output: int) -> int:
     command = command_for(child.spec, gateway.supervisor.installer.find(child.spec.package), gateway.config.source.home)
     process = await asyncio.create_subprocess_exec(
-        command.argv[0], "-P", *arguments, env=command.env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        command.argv[0], *arguments, env=command.env, stdin=subprocess.DEVNULL, stdout=output, stderr=output
     )
     return await process.wait()

@@ -1,0 +1,153 @@
+"""The shipped workflows, with the bundled servers really installed, on a local site."""
+
+import csv
+import json
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from tests.servers.support.browser import LOCAL, require_chromium
+from tests.servers.support.site import Reply, Site, redirect
+from tests.support.client import code, text, value
+from tests.support.world import ROOT, World
+
+pytestmark = pytest.mark.slow
+
+FIELDS = {"name": ".name", "price": ".price"}
+LOGIN = "<form method=post action=/session><input name=user><input type=password name=pass><button>Go</button></form>"
+SHOP = """<ul></ul><script>
+const page = new URLSearchParams(location.search).get("page");
+for (const kind of ["Lamp", "=Desk"])
+  document.querySelector("ul").innerHTML += `<li><b class=name>${kind} ${page}</b> <i class=price>$${page}.50</i>`;
+</script>"""
+SENTENCES = [
+    "Widgets changed little for a century, until makers learnt to fold them from a single sheet.",
+    "A folded widget weighs half as much as a cast one, and it lasts just as long in daily use.",
+    "Shops now sell more folded widgets than all the other kinds together, and prices keep falling.",
+]
+
+
+@pytest.fixture(scope="module")
+def site():
+    def log_in(request):
+        is_right = dict(parse_qsl(request.body.decode())) == {"user": "ada", "pass": "open sesame"}
+        return redirect("/home", 303, **{"Set-Cookie": "in=1"}) if is_right else LOGIN
+
+    def shop(request):
+        if "in=1" not in request.headers.get("Cookie", ""):
+            return redirect("/login")
+        return Reply("Gone", 500) if urlsplit(request.target).query == "page=2&broken" else SHOP
+
+    with Site() as site:
+        pages = {"/login": LOGIN, "/session": log_in, "/home": "Welcome", "/shop": shop, "/public": SHOP}
+        for path, reply in pages.items():
+            site.add(path, reply)
+        story = "".join(f"<p>{sentence}</p>" for sentence in SENTENCES)
+        hit = {
+            "url": site.add("/story", f"<title>Folded widgets</title><article>{story}</article>"),
+            "title": "Folded widgets",
+        }
+        site.add("/search", Reply(json.dumps({"results": [hit]}), headers={"Content-Type": "application/json"}))
+        yield site
+
+
+@pytest.fixture(scope="module")
+def world(tmp_path_factory, site):
+    require_chromium()
+    world, default = World(tmp_path_factory.mktemp("examples")), json.loads((ROOT / "mcp_config.json").read_text())
+    configs = {
+        "parsing": LOCAL,
+        "browser": {**LOCAL, "secrets": {"shop": {"value": "open sesame", "domain": "127.0.0.1"}}},
+        "search": {"engines": {"searxng": {"base_url": site.origin}}, "engine_order": ["searxng"]},
+    }
+    servers = {name: {**entry, "config": configs.get(name, {})} for name, entry in default["mcpServers"].items()}
+    with world.stack:
+        yield world.configure(servers, {"workflows": default["workflows"]}, autoDownload=True)
+
+
+def run(world, name, status=0, **inputs):
+    return world.json("workflows", "run", name, "--args", json.dumps(inputs), status=status)
+
+
+def test_tables_to_database(world, site):
+    url = site.add("/tables", "<table><tr><th>a<tr><td>it's</table><script>x</script><table><tr><th>b<tr><td>2</table>")
+    assert run(world, "tables_to_database", url=url)["tables"] == 2
+    rows = world.json("tools", "call", "storage.sql_query", "sql=SELECT data FROM scraped_data")["rows"]
+    assert [json.loads(row["data"])["rows"] for row in rows] == [[{"a": "it's"}], [{"b": "2"}]]
+
+
+def test_search_and_summarize(world):
+    found = run(world, "search_and_summarize", query="folded widgets", max_length=100)
+    assert found["title"] == "Folded widgets"
+    assert found["summary"] in SENTENCES
+
+
+def test_extract_and_save(world):
+    html = "<li><b class=name>Lamp</b><i class=price>$5</i><li><b class=name>Desk</b>"
+    schema = {"name": {"type": "string"}, "price": {"type": "string", "required": True}}
+    outcome = run(
+        world, "extract_and_save", html=html, selector="li", fields=FIELDS, schema=schema, target="items.json"
+    )
+    assert json.loads(Path(outcome["location"]).read_text()) == [{"name": "Lamp", "price": "$5"}]
+    assert "price" in str(outcome["errors"])
+
+
+def test_render_and_extract(world, site):
+    inputs = {"url": f"{site.origin}/public?page=7", "selector": "li", "fields": FIELDS}
+    assert value(world.connect().call("workflow_render_and_extract", inputs))["result"][0] == {
+        "name": "Lamp 7",
+        "price": "$7.50",
+    }
+
+
+def test_200_pages_behind_a_login_go_into_a_csv_and_a_lost_page_fails_the_run(world, site):
+    inputs = {
+        "login_url": f"{site.origin}/login",
+        "username": "ada",
+        "secret": "shop",
+        "selector": "li",
+        "fields": FIELDS,
+    }
+    done = run(world, "scrape_behind_login", page_url=f"{site.origin}/shop?page={{page}}", pages=200, **inputs)
+    with Path(done["location"]).open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert rows[::2] == [{"name": f"Lamp {page}", "price": f"${page}.50"} for page in range(1, 201)]
+    assert not any(row["name"].startswith("=") for row in rows)
+
+    failed = run(
+        world, "scrape_behind_login", 1, page_url=f"{site.origin}/shop?page={{page}}&broken", pages=3, **inputs
+    )
+    assert "1 of 3 pages were lost, and 4 records saved" in failed["message"]
+    assert '"page":2' in failed["message"]
+
+
+def test_a_config_with_aliases_unset_variables_and_a_missing_folder_works(tmp_path):
+    def module(name, enabled, **config):
+        return {
+            "command": "python",
+            "args": ["-m", name],
+            "enabled": enabled,
+            "autoDownload": enabled,
+            "config": config,
+        }
+
+    files = {
+        "command": "npx",
+        "args": ["-y", "@modelcontextprotocol/server-filesystem", "./scraped_data"],
+        "autoDownload": True,
+    }
+    servers = {
+        "beautifulsoup": module("mcp_beautifulsoup", True, default_parser="lxml"),
+        "postgresql": module("mcp_postgresql", False, password="${PG_PASSWORD}"),
+        "google-search": module("mcp_google_search", True, api_key="${UNSET_KEY}", search_engine_id="${UNSET_ID}"),
+        "filesystem": files,
+    }
+    world = World(tmp_path).configure(servers, maxConcurrentCalls=5)
+    with world.stack:
+        client = world.connect()
+        found = value(client.call("beautifulsoup_find_all", {"html": "<p>A", "selector": "p"}))["result"]
+        assert found == [{"tag": "p", "text": "A"}]
+        assert str(tmp_path / "scraped_data") in text(client.call("filesystem_list_allowed_directories"))
+        unset = client.call("google-search_search", {"query": "anything"})
+        assert (code(unset), "UNSET_KEY, UNSET_ID" in text(unset)) == ("needs_setup", True)
