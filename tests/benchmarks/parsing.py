@@ -67,14 +67,16 @@ def cells(grid):
 
 
 async def tables(server, folder):
-    scores = []
+    scores, shared, total = [], 0, 0
     for case, html in cases(folder):
         table = (await server.call("extract_tables", html=html, include_grid=True))[case["table_index"]]
         found, wanted = cells(table["grid"]), cells(case["grid"])
         scores.append(f1(len(found & wanted) / max(len(found), 1), len(found & wanted) / len(wanted)))
         if scores[-1] < 1:
-            yield f"  {case['id']}: {scores[-1]:.3f}, first {min(found - wanted, default=None)} for {min(wanted - found, default=None)}"
-    yield f"mean F1 {mean(scores):.3f} on {len(scores)} tables"
+            ours, theirs = min(found - wanted, default=None), min(wanted - found, default=None)
+            yield f"  {case['id']}: {scores[-1]:.3f}, first {ours} for {theirs}"
+        shared, total = shared + len(found & wanted), total + len(found) + len(wanted)
+    yield f"F1 {2 * shared / total:.3f} over all cells, {mean(scores):.3f} as the mean of {len(scores)} tables"
 
 
 def unlisted(value):

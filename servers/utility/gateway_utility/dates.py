@@ -122,7 +122,7 @@ def _read(text: str, order: Order | None, language: str | None, now: datetime) -
     from dateparser.date import DateDataParser  # type: ignore[import-untyped]
 
     settings: dict[str, Any] = {
-        "RELATIVE_BASE": now.replace(tzinfo=None),
+        "RELATIVE_BASE": now,
         "RETURN_TIME_AS_PERIOD": True,
         "PREFER_DAY_OF_MONTH": "first",
         "PREFER_MONTH_OF_YEAR": "first",

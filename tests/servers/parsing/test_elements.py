@@ -2,6 +2,9 @@ import random
 from html import escape
 
 import pytest
+from bs4 import BeautifulSoup
+
+from tests.servers.support.client import connect
 
 pytestmark = pytest.mark.anyio
 PRICES = "<div class='price'>$10</div><p>or</p><div class='price sale' hidden>$20</div>"
@@ -80,3 +83,47 @@ async def test_any_text_and_attribute_come_back_as_written(parsing):
 async def test_nested_matches_cannot_multiply_a_page_without_bound(parsing):
     failure = await parsing.failure("find_all", html="<div>" * 500 + "x" * 1_000_000, selector="div")
     assert failure.startswith("too_large")
+
+
+CARDS = """<div class=card data-id=1><h2>Tea</h2><a href=/tea>more</a><div><b>$4</b><b>$5</b></div></div>
+<div class=card data-id=2><h2>Jam</h2><a name=x></a></div>"""
+
+
+async def test_fields_give_a_row_for_each_match(parsing):
+    fields = {"name": "h2", "price": "b", "link": "a@href", "id": "@data-id"}
+    assert await parsing.call("find_all", html=CARDS, url="https://example.com/", selector=".card", fields=fields) == [
+        {"name": "Tea", "price": "$4", "link": "https://example.com/tea", "id": "1"},
+        {"name": "Jam", "price": None, "link": None, "id": "2"},
+    ]
+
+
+async def test_a_field_prefers_what_is_inside_the_match_to_the_match(parsing):
+    rows = await parsing.call("find_all", html=CARDS, selector=".card", fields={"inner": "div", "all": ""})
+    assert rows == [{"inner": "$4$5", "all": "Tea more $4$5"}, {"inner": "Jam", "all": "Jam"}]
+
+
+async def test_a_bad_field_is_reported_even_without_matches(parsing):
+    assert (await parsing.failure("find_all", html="", selector="p", fields={"a": "b["})).startswith("invalid_selector")
+
+
+async def test_attributes_by_name_or_all(parsing):
+    html = "<svg viewBox='0 0 1 1' hidden></svg>"
+    named = await parsing.call("extract_attributes", html=html, selector="svg", attrs=["viewbox", "id"])
+    assert named == [{"viewbox": "0 0 1 1", "id": None}]
+    assert await parsing.call("extract_attributes", html=html, selector="svg") == [{"viewBox": "0 0 1 1", "hidden": ""}]
+
+
+@pytest.mark.parametrize("parser", ["lxml", "html.parser", "html5lib"])
+async def test_a_soup_parser_gives_beautifulsoups_tree(parsing, parser):
+    html = "<title>T</title><table><tr><td>a<td>b</table><p>c<p>d<!-- e --><b class='x y'>f<div>g</b>h</div><li>i<li>j"
+    for selector in ("table > tr", "tbody", "p > p", "b > div", "b.y", "li", "title"):
+        found = await parsing.call("find_all", html=html, selector=selector, parser=parser)
+        expected = [node.get_text() for node in BeautifulSoup(html, parser).select(selector)]
+        assert [element["text"].replace(" ", "") for element in found] == expected, selector
+
+
+async def test_default_parser_applies_unless_a_call_names_another():
+    rows = {"html": "<table><tr><td>a</td></tr></table>", "selector": "table > tr"}
+    async with connect("gateway_parsing", {"default_parser": "lxml"}) as parsing:
+        assert await parsing.call("find_all", **rows) == [{"tag": "tr", "text": "a"}]
+        assert await parsing.call("find_all", **rows, parser="lexbor") == []

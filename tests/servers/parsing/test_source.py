@@ -1,17 +1,20 @@
+import itertools
 import random
 
 import pytest
 
 from tests.servers.support.client import ERAS, connect
 from tests.servers.support.conventions import check_tools
+from tests.servers.support.pdfs import pdf
 from tests.servers.support.site import Reply, redirect
 
 pytestmark = pytest.mark.anyio
 
 
-@pytest.mark.parametrize("era", ERAS)
-async def test_every_example_holds(era, site):
-    config = {"default_parser": "lxml", "encodings": ["utf-8", "latin-1"], "allow_localhost": True}
+@pytest.mark.parametrize(("era", "parser"), list(zip(ERAS, ["lxml", "lexbor"], strict=True)))
+async def test_every_example_holds(era, parser, site):
+    config = {"default_parser": parser, "encodings": ["utf-8", "latin-1"], "allow_localhost": True}
+    site.add("/report.pdf", pdf("Annual report"))
     async with connect("gateway_parsing", config, era=era) as parsing:
         await check_tools(parsing, site)
 
@@ -53,6 +56,9 @@ async def test_no_page_is_an_error_but_an_empty_one_is_not(parsing):
         (Reply("%PDF-1.7\n1 0 obj"), "not_html"),
         (Reply(b"\x89PNG\r\n" + random.Random(1).randbytes(4000)), "not_html"),
         (Reply("<p>Oops", 500), "fetch_failed"),
+        (redirect("/"), "fetch_failed"),
+        (Reply(itertools.repeat(b"<p>more</p>" * 10_000)), "too_large"),
+        (Reply("<div><br><i></i>" * 50_000), "too_complex"),
         (Reply("<div>" * 200_000), "too_complex"),
         (Reply("<div>" * 200_000 + "</div>" * 200_000), "too_complex"),
     ],
@@ -65,3 +71,36 @@ async def test_deep_and_long_pages_within_the_limit_are_read(parsing):
     assert await parsing.call("extract_text", html="<div>" * 5000 + "deep", selector="div") == "deep"
     unclosed = "<table>" + "<tr><td><font>x<br>" * 12_000
     assert len(await parsing.call("find_all", html=unclosed, selector="td")) == 12_000
+
+
+def page_tools(server):
+    """Each tool that reads a page, with the other arguments that it needs."""
+    needed = {"selector": "p", "xpath": "//p", "field_name": "price"}
+    for name, tool in server.tools.items():
+        if "html" in tool.input_schema["properties"]:
+            yield name, {argument: needed[argument] for argument in tool.input_schema.get("required", [])}
+
+
+@pytest.mark.parametrize(
+    ("html", "code"), [("%PDF-1.7", "not_html"), ("<div>" * 20_000, "too_complex")], ids=["pdf", "deep"]
+)
+async def test_every_tool_refuses_what_is_not_a_page(parsing, html, code):
+    for name, arguments in page_tools(parsing):
+        assert (await parsing.failure(name, html=html, **arguments)).startswith(code), name
+
+
+async def test_no_tool_breaks_on_tag_soup_or_passes_on_control_characters(parsing):
+    chance = random.Random(5)
+    tags = "div p table tr td th ul li dl dt dd a b h1 select svg template pre span form title frameset x:y body"
+    attributes = ["", " class='price card'", " colspan=3 rowspan=0", " itemscope itemref=a id=a", " itemprop=price"]
+    attributes += [" href='/a&#1;'", " style=display:none", " class=1:2 id='a b'"]
+    texts = ["$5", "Price:", "a\x07b", "&#7;", "<!-- c -->", "日本", " ", "<", "&", "Next"]
+
+    def token():
+        tag = chance.choice(tags.split())
+        return chance.choice([f"<{tag}{chance.choice(attributes)}>"] * 2 + [f"</{tag}>", *chance.sample(texts, 2)])
+
+    for html in [" ", *("".join(token() for _ in range(60)) for _ in range(12))]:
+        for name, arguments in page_tools(parsing):
+            found = repr(await parsing.call(name, html=html, **arguments))
+            assert name == "split_html" or "\\x0" not in found, (name, html)

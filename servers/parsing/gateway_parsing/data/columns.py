@@ -38,8 +38,9 @@ def find_columns(cards: list[LexborNode]) -> list[Column]:
     usage = Counter(name for card in cards for name in {n for node in card.css("[class]") for n in classes_of(node)})
     seen: dict[Field, LexborNode] = {}
     for card in cards:
+        own = Counter(name for node in card.css("[class]") for name in classes_of(node))
         for node, attribute in itertools.islice(_parts(card), _MAX_PARTS):
-            seen.setdefault(_field_for(card, node, attribute, usage), node)
+            seen.setdefault(_field_for(card, node, attribute, usage, own), node)
     columns: list[Column] = []
     for field, node in itertools.islice(seen.items(), _MAX_PARTS):
         values = tuple(next((field.value(each, None) for each in field.nodes(card)), "") for card in cards)
@@ -87,7 +88,9 @@ def _is_one_text(node: LexborNode, inner: list[LexborNode]) -> bool:
     return is_cut and len(find_prices(inline_text(node))) == 1
 
 
-def _field_for(card: LexborNode, node: LexborNode, attribute: str | None, usage: Counter[str]) -> Field:
+def _field_for(
+    card: LexborNode, node: LexborNode, attribute: str | None, usage: Counter[str], in_card: Counter[str]
+) -> Field:
     """The shortest selector whose first match in the card is `node`."""
     if node.mem_id == card.mem_id:
         return Field("", attribute)
@@ -96,7 +99,7 @@ def _field_for(card: LexborNode, node: LexborNode, attribute: str | None, usage:
         # The class that most cards have, so not a `sale` beside a `price`; then the one that is rarest in this card.
         best = max(
             classes_of(each),
-            key=lambda name: (usage[name], -len(card.css(f".{name}")), is_meaningful(name)),
+            key=lambda name: (usage[name], -in_card[name], is_meaningful(name)),
             default="",
         )
         return f"{tag_of(each)}.{best}" if usage[best] > 1 else tag_of(each)
@@ -127,11 +130,15 @@ def _name(column: Column) -> str:
         return "url" if column.field.attribute == "href" else "image"
     if itemprop := node.attrs.get("itemprop"):
         return "_".join(name_words(itemprop))
-    filled = [value for value in column.values if value]
-    is_price = all(len(value) < 30 and find_prices(value) for value in filled)
+    if any(each.tag in HEADINGS for each in (node, node.parent or node)) and not _is_price(column):
+        return "title"
     own = [name for name in classes_of(node) if is_meaningful(name) and name.isascii() and len(name) < 40]
     own.sort(key=lambda name: not column.field.selector.endswith(f".{name}"))
     label = _VAGUE.sub("", "_".join(name_words(own[0].rpartition("__")[2]))) if own else ""
-    if is_price and "price" not in label:
+    if _is_price(column) and "price" not in label:
         return "price"
     return label or _NAMES.get(node.tag or "", "text")
+
+
+def _is_price(column: Column) -> bool:
+    return all(len(value) < 30 and find_prices(value) for value in column.values if value)

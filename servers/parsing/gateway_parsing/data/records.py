@@ -1,9 +1,12 @@
 """Finds the repeated cards of a listing, whatever elements they are made of."""
 
 import heapq
+import itertools
 import math
+import statistics
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
@@ -15,9 +18,11 @@ from gateway_parsing.html.nodes import HEADINGS, ancestors, chrome, undisplayed
 from gateway_parsing.html.paths import classes_of, is_meaningful, selector_of, step_of, tag_of
 from gateway_parsing.html.text import inline_text
 
-_CARDS = "body :not(p, h1, h2, h3, h4, h5, h6, td, th, tbody, thead, tr:not([class]), select, pre *, svg, svg *)"
+_CARDS = """body :not(p, h1, h2, h3, h4, h5, h6, dt, td, th, tbody, thead, tr:not([class]), thead ~ * > tr, select,
+    pre *, svg, svg *)"""
 _MAX_GROUPS = 5
-_MAX_EXAMINED = 80
+_MAX_EXAMINED = 30
+_LEAST_LIKENESS = 0.55
 _SAMPLE = 10
 _MAX_CARD_ELEMENTS = 1500
 
@@ -33,9 +38,38 @@ class _Group:
     step: str
     cards: list[LexborNode]
 
-    @property
+    @cached_property
     def sample(self) -> list[LexborNode]:
         return self.cards[:: math.ceil(len(self.cards) / _SAMPLE)]
+
+    @cached_property
+    def likeness(self) -> float:
+        """How far neighbouring cards are made of the same parts. A page's sections are siblings too, but unlike."""
+        shapes = [_shape(card) for card in self.sample]
+        if not all(shapes):
+            return 0
+        shares = [len(one & other) / len(one | other) for one, other in itertools.pairwise(shapes)]
+        return statistics.median_high(shares)
+
+    @cached_property
+    def promise(self) -> float:
+        """A quick guess at the quality, from one card."""
+        if self.likeness < _LEAST_LIKENESS:
+            return 0
+        card = self.sample[len(self.sample) // 2]
+        return self.likeness * min(len(_shape(card)), 6) * math.log1p(min(len(inline_text(card)), 200))
+
+
+def _shape(card: LexborNode) -> set[str]:
+    """The kinds of element in a card. Empty for one that is too large to be a card."""
+    nodes = list(itertools.islice(card.traverse(), 1, _MAX_CARD_ELEMENTS))
+    if len(nodes) >= _MAX_CARD_ELEMENTS - 1:
+        return set()
+    return {f"{node.tag} {(node.attrs.get('class') or '').split()[:1]}" for node in nodes if node.is_element_node}
+
+
+def _has_meaningful_class(step: str) -> bool:
+    return "." in step and is_meaningful(step.partition(".")[2])
 
 
 def find_records(tree: LexborHTMLParser, base: str | None, limit: int) -> list[Records]:
@@ -47,10 +81,12 @@ def find_records(tree: LexborHTMLParser, base: str | None, limit: int) -> list[R
         is_hidden = any(node.mem_id in hidden for node in ancestors(first))
         return math.sqrt(len(group.cards) - 1) * (0.1 if first.mem_id in minor or is_hidden else 1)
 
-    promising = heapq.nlargest(_MAX_EXAMINED, _groups(tree), key=lambda group: prominence(group) * _promise(group))
-    examined = [(group, find_columns(group.sample)) for group in promising if _promise(group)]
-    scored = [(prominence(group) * _quality(group, columns), group, columns) for group, columns in examined]
-    scored.sort(key=lambda each: (each[0], is_meaningful(each[1].step.partition(".")[2] or "0")), reverse=True)
+    promising = heapq.nlargest(_MAX_EXAMINED, _groups(tree), key=lambda group: prominence(group) * group.promise)
+    examined = [(group, find_columns(group.sample)) for group in promising if group.promise]
+    scored = [
+        (prominence(group) * group.likeness * _quality(group, columns), group, columns) for group, columns in examined
+    ]
+    scored.sort(key=lambda each: (each[0], _has_meaningful_class(each[1].step)), reverse=True)
 
     found: list[Records] = []
     taken: set[int] = set()
@@ -87,21 +123,10 @@ def _groups(tree: LexborHTMLParser) -> list[_Group]:
             if looks or step != tag:
                 members[f"{parent.tag}.{looks}", step].append(node)
     groups: dict[tuple[int, ...], _Group] = {}
-    for (_, step), cards in sorted(
-        members.items(), key=lambda pair: not is_meaningful(pair[0][1].partition(".")[2] or "0")
-    ):
+    for (_, step), cards in sorted(members.items(), key=lambda pair: not _has_meaningful_class(pair[0][1])):
         if len(cards) > 1:
             groups.setdefault(tuple(card.mem_id for card in cards), _Group(step, cards))
     return list(groups.values())
-
-
-def _promise(group: _Group) -> float:
-    """A quick guess at the quality, from one card."""
-    card = group.cards[len(group.cards) // 2]
-    elements = sum(1 for _ in zip(range(_MAX_CARD_ELEMENTS), card.traverse(), strict=False))
-    if elements == _MAX_CARD_ELEMENTS:
-        return 0
-    return min(elements, 8) * math.log1p(min(len(inline_text(card)), 200))
 
 
 def _quality(group: _Group, columns: list[Column]) -> float:

@@ -1,13 +1,15 @@
 """A page's main text, and what the page says about itself."""
 
+import re
 from typing import TYPE_CHECKING, Literal
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
 
 from gateway_parsing.html.links import absolute, document_base
+from gateway_parsing.html.nodes import undisplayed
 from gateway_parsing.html.page import Page
-from gateway_parsing.html.text import block_text, one_line, without_controls
+from gateway_parsing.html.text import block_text, inline_text, one_line, without_controls
 
 if TYPE_CHECKING:
     from trafilatura.settings import Document
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 Format = Literal["text", "markdown"]
 
 _NOT_PROSE = "figcaption, nav, button, select, dialog, [role=dialog], [role=navigation]"
+_POINTER = re.compile(r"(?:related|read (?:more|also|next)|(?:see|read) also|also read|more|watch)\b[\w ]{0,12}:", re.I)
+_MAX_ASIDE_CHARS = 1000  # More than this, and what is hidden may be the article, waiting for a script.
 
 
 class About(TypedDict):
@@ -91,8 +95,8 @@ def _about(tree: LexborHTMLParser, found: "Document", url: str | None) -> About:
 def _main_text(tree: LexborHTMLParser, title: str | None, url: str | None, output: Format) -> str:
     from trafilatura import extract
 
-    for node in reversed(tree.css(_NOT_PROSE)):
-        node.remove(recursive=False)
+    headlines = {title, *map(inline_text, tree.css("h1")[:3])}
+    _prune(tree)
     html = without_controls(tree.html or "")
     is_markdown = output == "markdown"
     for strict in (True, False):
@@ -106,5 +110,26 @@ def _main_text(tree: LexborHTMLParser, title: str | None, url: str | None, outpu
         )
         if text:
             headline, _, rest = text.partition("\n")
-            return without_controls(rest.strip() if rest and headline == title else text)
+            return without_controls(rest.strip() if rest and one_line(headline) in headlines else text)
     return block_text(tree.body) if tree.body else ""
+
+
+def _prune(tree: LexborHTMLParser) -> None:
+    """Remove what trafilatura would take for part of the text: captions, controls and pointers to other articles."""
+    hidden = undisplayed(tree)
+    unwanted = tree.css(_NOT_PROSE)
+    unwanted += [node for node in tree.css("body [style]") if node.mem_id in hidden and _is_small(node)]
+    unwanted += [node for node in tree.css("p:has(a)") if _is_pointer(node)]
+    for node in unwanted:
+        node.remove(recursive=False)
+    for quote in tree.css("blockquote[class]"):  # An embedded post is quoted text, whatever network its class names.
+        del quote.attrs["class"]
+
+
+def _is_small(node: LexborNode) -> bool:
+    return len(node.text(strip=True)) < _MAX_ASIDE_CHARS
+
+
+def _is_pointer(paragraph: LexborNode) -> bool:
+    text = inline_text(paragraph)
+    return bool(_POINTER.match(text)) and sum(len(inline_text(link)) for link in paragraph.css("a")) > len(text) / 2

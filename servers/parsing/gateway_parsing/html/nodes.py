@@ -18,10 +18,10 @@ def children(node: LexborNode) -> list[LexborNode]:
     return [child for child in node.iter() if child.is_element_node]
 
 
-def ancestors(node: LexborNode) -> Iterator[LexborNode]:
-    """From the parent outwards, without `body` and `html`, whose classes describe the whole page."""
+def ancestors(node: LexborNode, *, to_root: bool = False) -> Iterator[LexborNode]:
+    """From the parent outwards. By default without `body` and `html`, whose classes describe the whole page."""
     parent = node.parent
-    while parent is not None and parent.is_element_node and parent.tag not in ("body", "html"):
+    while parent is not None and parent.is_element_node and (to_root or parent.tag not in ("body", "html")):
         yield parent
         parent = parent.parent
 

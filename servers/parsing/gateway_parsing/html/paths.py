@@ -9,6 +9,7 @@ from gateway_parsing.html.nodes import ancestors, children
 _PLAIN = re.compile(r"[A-Za-z_][\w-]*")
 _STYLING = re.compile(
     r"\d|^(?:col|row|text|font|flex|grid|items|justify|bg|border|rounded|shadow|is|has|js|ng|css|sc|[a-z]{1,2})(?:-|$)"
+    r"|[A-Z][a-z]?[A-Z]|[a-z][A-Z][a-z]?$|^(?:d|xs|sm|md|lg|xl)-|-(?:xs|sm|md|lg|xl)$"
     r"|^(?:active|block|bold|clearfix|even|first|hidden|inline|large|last|left|odd|relative|right|small|truncate)$"
 )
 _MAX_STEPS = 40
@@ -25,7 +26,7 @@ def is_meaningful(name: str) -> bool:
 
 
 def tag_of(node: LexborNode) -> str:
-    return re.sub(r"[^\w-]", lambda odd: f"\\{odd[0]}", node.tag or "*")
+    return re.sub(r"[^\w-]", lambda odd: f"\\{ord(odd[0]):06x}", node.tag or "*")
 
 
 def step_of(node: LexborNode, *, with_id: bool = True) -> str:

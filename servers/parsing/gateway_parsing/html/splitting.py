@@ -33,10 +33,12 @@ def split(page: Page, size: int) -> list[str]:
         if cut < len(html):
             index = bisect.bisect_right(starts, cut) - 1
             start, end = whole[index] if index >= 0 else (0, 0)
-            if cut < end:
-                cut = start if start > position else end
-            else:
+            if cut >= end:
                 cut = _cut_in_text(html, position, end, cut)
+            elif start > position:
+                cut = start
+            else:  # A tag, script or comment that is longer than a chunk.
+                cut = end
         chunks.append(html[position:cut])
         position = cut
     return chunks

@@ -1,5 +1,7 @@
 """The text of an element as a reader sees it."""
 
+import itertools
+import operator
 import re
 from collections.abc import Container
 
@@ -13,11 +15,13 @@ _PARAGRAPH = "\n\n"
 SEPARATORS = (
     dict.fromkeys(_LINES.split(), "\n") | dict.fromkeys(_PARAGRAPHS.split(), _PARAGRAPH) | {"td": " ", "th": " "}
 )
+_NOT_PLAIN = frozenset({*SEPARATORS, *UNREAD})
+_TAG_OF = operator.attrgetter("tag")
 _CONTROLS = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ufeff]")
 
 
 def without_controls(text: str) -> str:
-    return _CONTROLS.sub("", text)
+    return text if text.isprintable() else _CONTROLS.sub("", text)  # The test is several times faster.
 
 
 def one_line(text: str | None) -> str:
@@ -33,11 +37,18 @@ def inline_text(node: LexborNode, skipped: Container[int] = ()) -> str:
 
     Blocks are set apart by a space, and inline tags never split a word.
     """
+    if not skipped and node.is_element_node and _is_plain(node):
+        return one_line(node.text())
     return one_line("".join(_pieces(node, keep_pre=False, skipped=skipped)))
 
 
+def _is_plain(node: LexborNode) -> bool:
+    """Whether only inline tags are inside, so that Lexbor's own much faster text is the same."""
+    return _NOT_PLAIN.isdisjoint(map(_TAG_OF, itertools.islice(node.traverse(), 1, None)))
+
+
 def block_text(node: LexborNode, *, paragraphs: bool = False) -> str:
-    """The text with a line for each block, and an empty one between `paragraphs`. Preformatted text keeps its spacing."""
+    """The text with a line for each block, and an empty one between `paragraphs`. A `pre` keeps its spacing."""
     parts: list[str] = []
     run: list[str] = []
     gap = ""

@@ -8,7 +8,7 @@ from gateway_parsing.prose.words import WORD, folded, is_unspaced, sentences, si
 
 _Key = tuple[str, ...]
 
-_MAX_WORDS = 3
+_MAX_WORDS = 5
 _MAX_CHARACTERS = 4
 
 
@@ -49,6 +49,9 @@ def _phrases(sentence: str, stopwords: frozenset[str]) -> Iterator[tuple[_Key, s
         end = match.start() + len(word)
         if is_unspaced(word):
             yield from _character_runs(word, stopwords)
+        elif word == "New":  # No topic by itself, but the start of many names.
+            run = [word]
+            continue
         elif len(word) > 1 and folded(word) not in stopwords and any(map(str.isalpha, word)):
             run = [*run, word][-_MAX_WORDS:]
             for start in range(len(run)):

@@ -55,10 +55,9 @@ class Declared:
                 node = next(places, None) if thing.source == "microdata" else None
                 yield Clue(value, thing.weight * (0.8 if rank else 1), thing.source, node)
         for node in marked:  # Sites often forget the itemscope.
-            if "itemscope" not in node.attrs and (len(marked) == 1 or not self._things):
+            if not any("itemscope" in each.attrs for each in (node, *ancestors(node, to_root=True))):
                 value = one_line(value_of(node, self._scene.base))
-                is_scoped = any("itemscope" in each.attrs for each in ancestors(node))
-                yield Clue(value, (0.3 if is_scoped else 0.7) * self._scene.relevance(node), "microdata", node)
+                yield Clue(self._text(value), 0.7 * self._scene.relevance(node), "microdata", node)
         yield from self._meta_clues(keys)
 
     def _meta_clues(self, keys: list[str]) -> Iterator[Clue]:

@@ -15,7 +15,7 @@ from gateway_parsing.html.text import UNREAD, inline_text, one_line
 
 Source = Literal["json-ld", "microdata", "meta", "label", "class", "pattern", "script"]
 
-_NAMING_ATTRIBUTES = ("class", "id", "itemprop", "data-testid", "data-test", "data-qa", "data-role", "data-field")
+NAMING_ATTRIBUTES = ("class", "id", "itemprop", "data-testid", "data-test", "data-qa", "data-role", "data-field")
 _ELSEWHERE_WORDS = """related recommended recommendations recommendation recommend similar upsell crosssell carousel
     slider slick swiper owl suggestions suggested recently viewed sponsored minicart accessories bestsellers"""
 _ELSEWHERE = frozenset(_ELSEWHERE_WORDS.split())
@@ -34,7 +34,7 @@ class Clue:
 def naming_words(node: LexborNode) -> list[str]:
     """The words of an element's class, id and test attributes."""
     attributes = node.attributes
-    return name_words(" ".join(attributes.get(name) or "" for name in _NAMING_ATTRIBUTES))
+    return name_words(" ".join(attributes.get(name) or "" for name in NAMING_ATTRIBUTES))
 
 
 def weigh(clues: Iterable[Clue], key: Callable[[Clue], Hashable]) -> tuple[float, list[Clue]]:
@@ -76,8 +76,10 @@ class Scene:
     def heading(self) -> LexborNode | None:
         """The element that names the page's subject."""
 
+        rank = 0.5 if len(self.tree.css("h1")) <= 2 else 0.26  # Some sites head every card with an h1.
+
         def fit(node: LexborNode) -> float:
-            return (self.echoes_title(inline_text(node)) + (0.5 if node.tag == "h1" else 0)) * self._shown(node)
+            return (self.echoes_title(inline_text(node)) + (rank if node.tag == "h1" else 0)) * self._shown(node)
 
         best = max(self.tree.css("h1, h2, h3, [itemprop=name]:not(meta)")[:200], key=fit, default=None)
         return best if best is not None and fit(best) > 0.25 else None

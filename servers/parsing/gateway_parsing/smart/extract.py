@@ -17,7 +17,7 @@ from gateway_parsing.smart.evidence import Clue, Scene, Source, weigh
 from gateway_parsing.smart.shown import by_label, shown_clues
 from gateway_parsing.smart.vocabulary import CURRENCY, IMAGE, PRICE, Concept, concept_for, squashed
 
-_LEAST_CONFIDENCE = 0.17
+_LEAST_CONFIDENCE = 0.22
 _MOST_CONFIDENCE = 0.99
 
 

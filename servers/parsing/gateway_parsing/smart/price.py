@@ -5,7 +5,9 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 
 from selectolax.lexbor import LexborNode
 
@@ -15,15 +17,14 @@ from gateway_parsing.html.text import SEPARATORS, inline_text, one_line
 from gateway_parsing.smart.evidence import Clue, Scene, naming_words
 
 _PRICE_NAME = re.compile("price|preis|prix|precio|prezzo|preco|prijs|cena|pris|pret|fiyat|hinta|cost|amount|money")
-_CURRENT = {"current", "final", "now", "sale", "special", "our", "actual", "main", "selling", "new", "offer"}
-_SUPERSEDED = {
-    "old", "was", "strike", "strikethrough", "striked", "through", "crossed", "rrp", "msrp", "uvp", "previous", "before",
-    "original", "compare", "saving", "savings", "save", "saved",
-}  # fmt: skip
-_SIDE_COSTS = {
-    "shipping", "delivery", "installment", "installments", "instalment", "monthly", "finance", "financing", "credit",
-    "warranty", "insurance", "coupon", "unit", "excl", "excluding", "net", "filter", "subtotal", "points",
-}  # fmt: skip
+_CURRENT = re.compile(r"\b(?:current|final|now|sale|special|our|actual|main|selling|new|offer)\b")
+_SUPERSEDED = re.compile(
+    r"\b(?:old|was|strike\w*|through|crossed|rrp|msrp|uvp|previous|before|original|compare|savings?|saved?)\b"
+)
+_SIDE_COST = re.compile(
+    r"\b(?:shipping|delivery|install?ments?|monthly|financ\w+|credit|warranty|insurance|coupon|unit|excl\w*|net|filter"
+    r"|subtotal|points)\b|(?<!inc )(?<!incl )(?<!including )(?<!with )\b(?:tax|vat)\b(?! inc)"
+)
 _OTHER_WORDING = re.compile(
     r"\b(?:was|rrp|msrp|uvp|save|off|list price|shipping|delivery|postage|orders?|over|excl?|versand|livraison|envío)\b"
     r"|\d ?x ",
@@ -33,9 +34,13 @@ _MACHINE_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _IN_SCRIPT = re.compile(
     r"""\b(?:(?:product|sale|final|current|unit)_?)?price\\?["']?\s*[:=]\s*\\?["']?(\d+(?:\.\d+)?)""", re.I
 )
+_DIGITS = re.compile(r"\d+")
 _CENTS = re.compile(r"\d\d")
 _MAX_TAG_CHARS = 40
 _MAX_TAGS = 400
+_MAX_TAG_ELEMENTS = 12
+_NAMED_FORMER = 0.35
+_BESIDE = 8  # In text nodes.
 _HALVING_DISTANCE = 40  # In text nodes from the heading.
 
 
@@ -55,26 +60,41 @@ def script_clues(scene: Scene) -> Iterator[Clue]:
         yield Clue(amount, 0.1 + 0.3 * counts[Decimal(amount)] / len(found), "script", script)
 
 
+@dataclass(frozen=True)
+class _Tag:
+    node: LexborNode
+    price: Price
+    is_named: bool
+    """Its class or id says that it is a price."""
+
+    @cached_property
+    def currentness(self) -> float:
+        return _currentness(self.node)
+
+
 def tag_clues(scene: Scene) -> Iterator[Clue]:
-    """The prices that a reader sees, nearest to the heading first."""
+    """The prices that a reader sees, those that follow the heading first."""
     start = _heading_position(scene)
     numeric = [at for at, (_, text) in enumerate(scene.texts) if len(text) < 200 and any(map(str.isdigit, text))]
     split = bisect.bisect_left(numeric, start)
     nearest = numeric[split : split + _MAX_TAGS] + numeric[max(0, split - _MAX_TAGS // 4) : split][::-1]
+    tags = {position: tag for position in nearest if (tag := _price_tag(scene.texts[position][0]))}
     seen: set[int] = set()
-    accepted = 0
-    for position in nearest:
-        tag = _price_tag(scene.texts[position][0])
-        if tag is None or tag[0].mem_id in seen:
+    rivals = 0
+    for position, tag in tags.items():
+        if tag.node.mem_id in seen:
             continue
-        node, price, is_named = tag
-        seen.add(node.mem_id)
+        seen.add(tag.node.mem_id)
         distance = position - start if position >= start else 3 * (start - position)
         nearness = 0.5 + 0.5 / (1 + distance / _HALVING_DISTANCE)
-        kind = _currentness(node) * scene.relevance(node) * (0.5 if _is_in_card(node, scene) else 1)
-        weight = (0.8 if is_named else 0.55) * (1 if price.currency else 0.6) * nearness * kind
-        yield Clue(price.text, weight * max(0.75, 0.95**accepted), "class" if is_named else "pattern", node)
-        accepted += kind > 0.9
+        # A price that is merely named "old" stands until another one beside it takes its place.
+        beside = (tags[at] for at in range(position - _BESIDE, position + _BESIDE + 1) if at in tags)
+        stands = tag.currentness == _NAMED_FORMER and not any(other.currentness >= 1 for other in beside)
+        standing = (0.8 if stands else tag.currentness) * scene.relevance(tag.node)
+        standing *= 0.5 if _is_in_card(tag.node, scene) else 1
+        weight = (0.8 if tag.is_named else 0.55) * (1 if tag.price.currency else 0.6) * nearness * standing
+        yield Clue(tag.price.text, weight * max(0.75, 0.95**rivals), "class" if tag.is_named else "pattern", tag.node)
+        rivals += standing > 0.9
 
 
 def _heading_position(scene: Scene) -> int:
@@ -82,27 +102,26 @@ def _heading_position(scene: Scene) -> int:
     return next((at for at, (node, _) in enumerate(scene.texts) if node.mem_id in inside), 0)
 
 
-def _price_tag(text: LexborNode) -> tuple[LexborNode, Price, bool] | None:
-    """The smallest element around a number that holds its whole price, and whether that is named as a price."""
-    outer = list(itertools.islice(ancestors(text), 5)) or ([text.parent] if text.parent else [])
+def _price_tag(text: LexborNode) -> _Tag | None:
+    """The smallest element around a number that holds its whole price."""
+    outer = list(itertools.islice(ancestors(text), 4)) or [text.parent or text]
     is_named = any(_PRICE_NAME.search(" ".join(naming_words(node))) for node in outer[:3])
-    best: tuple[LexborNode, Price] | None = None
-    for depth, node in enumerate(outer[:4]):
-        written = _tag_text(node)
-        if depth and len(written) > _MAX_TAG_CHARS:
+    own = one_line(text.text_content)
+    best: _Tag | None = None
+    for depth, node in enumerate(outer):
+        written = _tag_text(node) or ("" if depth else own)
+        if depth and not 0 < len(written) <= _MAX_TAG_CHARS:
             break
         prices = find_prices(written[:200])
-        if len(prices) == 1 and (best is None or _completes(prices[0], best[1])):
-            best = node, prices[0]
+        if len(prices) == 1 and (best is None or _completes(prices[0], best.price)):
+            best = _Tag(node, prices[0], is_named)
         elif prices and best is None:
-            own = parse_price(one_line(text.text_content))
-            return (node, own, is_named) if own.amount and (own.currency or is_named) else None
-    if best is None and is_named and outer and re.fullmatch(r"[\d., ]+-?", written := _tag_text(outer[0])):
-        best = outer[0], parse_price(written)
-    is_own = best is not None and not set(re.findall(r"\d+", text.text_content or "")).isdisjoint(
-        re.findall(r"\d+", best[1].text)
-    )
-    return (*best, is_named) if best and is_own else None
+            price = parse_price(own)
+            return _Tag(outer[0], price, is_named) if price.amount and (price.currency or is_named) else None
+    if best is None and is_named and re.fullmatch(r"[\d., ]+-?", written := _tag_text(outer[0])):
+        return _Tag(outer[0], parse_price(written), is_named)
+    # The number may only be the price's neighbour, such as a quantity.
+    return best if best and set(_DIGITS.findall(own)) & set(_DIGITS.findall(best.price.text)) else None
 
 
 def _completes(whole: Price, part: Price) -> bool:
@@ -111,33 +130,32 @@ def _completes(whole: Price, part: Price) -> bool:
 
 
 def _tag_text(node: LexborNode) -> str:
-    """With a point before raised cents, as in `$19<sup>99</sup>`."""
-    if len(elements := list(itertools.islice(node.traverse(), 12))) == 12:
-        return " " * (_MAX_TAG_CHARS + 1) if node.text(deep=False).strip() == "" else one_line(node.text(deep=False))
+    """With a point before raised cents, as in `$19<sup>99</sup>`. Empty for an element too large to be a price."""
+    elements = list(itertools.islice(node.traverse(), _MAX_TAG_ELEMENTS + 1))
+    if len(elements) > _MAX_TAG_ELEMENTS:
+        return ""
     text = inline_text(node)
     for part in elements[1:]:
         cents = part.text().strip()
         if _CENTS.fullmatch(cents) and (part.tag not in SEPARATORS or "cent" in " ".join(naming_words(part))):
-            before = node.text().partition(cents)[0] if part.prev is None else part.prev.text()
-            if before.strip()[-1:].isdigit():
-                return re.sub(rf"(?<=\d) ?{cents}(?!.*\d)", f".{cents}", text)
+            return re.sub(rf"(?<=\d) ?{cents}(?!.*\d)", f".{cents}", text)
     return text
 
 
 def _currentness(node: LexborNode) -> float:
     """Low for a former price, a saving or a cost on the side."""
     near = [node, *itertools.islice(ancestors(node), 2)]
-    names = [set(naming_words(each)) for each in near]
+    names = " ".join(word for each in near[:2] for word in naming_words(each))
     if any(each.tag in ("del", "s", "strike") or "line-through" in (each.attrs.get("style") or "") for each in near):
         return 0.2
-    if node.css_first("del, s, strike") is not None or (names[0] | names[min(1, len(near) - 1)]) & _SUPERSEDED:
-        return 0.35
+    if node.css_first("del, s, strike") is not None or _SUPERSEDED.search(names):
+        return _NAMED_FORMER
     context = inline_text(node)
     if node.parent is not None and len(find_prices(wider := _tag_text(node.parent)[:80])) == 1:
         context = wider
-    if _OTHER_WORDING.search(context) or any(words & _SIDE_COSTS for words in names[:2]):
+    if _OTHER_WORDING.search(context) or _SIDE_COST.search(names):
         return 0.55
-    return 1.15 if any(words & _CURRENT for words in names[:2]) else 1
+    return 1.15 if _CURRENT.search(names) else 1
 
 
 def _is_in_card(node: LexborNode, scene: Scene) -> bool:

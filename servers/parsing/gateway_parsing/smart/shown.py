@@ -11,8 +11,8 @@ from selectolax.lexbor import LexborNode
 from gateway_parsing.html.links import absolute
 from gateway_parsing.html.nodes import HEADINGS, ancestors, children, following, name_words
 from gateway_parsing.html.text import inline_text, one_line
-from gateway_parsing.smart.evidence import Clue, Scene, naming_words
-from gateway_parsing.smart.vocabulary import IMAGE, Concept, squashed
+from gateway_parsing.smart.evidence import NAMING_ATTRIBUTES, Clue, Scene, naming_words
+from gateway_parsing.smart.vocabulary import IMAGE, OWNERS, Concept, squashed
 
 _MAX_CLUES = 300
 _MAX_LABEL_CHARS = 60
@@ -21,6 +21,7 @@ _MAX_PROSE_CHARS = 5000
 _LABEL_TAGS = {"dt", "th", "td", "label", "b", "strong", *HEADINGS}
 _CONTROLS = {"a", "button", "option"}
 _NOT_VALUES = {"label", "icon", "btn", "button", "form", "filter", "no", "has", "menu", "nav"}
+_FILLERS = {"value", "text", "name", "status", "number", "code", "content"}
 _COLON = re.compile(r"\s*[:：]\s*")
 
 
@@ -87,14 +88,22 @@ def _by_name(scene: Scene, concept: Concept) -> Iterator[Clue]:
         words = naming_words(node) if attributes else []
         if not _has_run(words, spellings) or not _NOT_VALUES.isdisjoint(words):
             continue
-        names = f"{node.id or ''} {attributes.get('class') or ''} {attributes.get('data-testid') or ''}".split()
-        ends_with_it = any(_has_run(name_words(name), spellings, at_end=True) for name in names)
         label, *rest = _COLON.split(text := _value_in(node, scene, concept), 1)
         if squashed(label) in spellings:
             text = "".join(rest)
         if len(text) <= limit:
             # The innermost of nested matches is the value; the others also hold its label or its neighbours.
-            yield Clue(text, (0.6 if ends_with_it else 0.35) - 0.01 * min(len(node.css("*")), 15), "class", node)
+            yield Clue(text, _name_weight(node, spellings) - 0.01 * min(len(node.css("*")), 15), "class", node)
+
+
+def _name_weight(node: LexborNode, spellings: set[str]) -> float:
+    """`product-brand` is surely the brand, `header-brand` maybe, and `brand-logo` hardly."""
+    attributes = node.attributes
+    names = [name_words(name) for each in NAMING_ATTRIBUTES for name in (attributes.get(each) or "").split()]
+    names = [words[:-1] if len(words) > 1 and words[-1] in _FILLERS else words for words in names] + names
+    if any("".join(word for word in words if word not in OWNERS) in spellings for words in names):
+        return 0.6
+    return 0.42 if any(_has_run(words, spellings, at_end=True) for words in names) else 0.2
 
 
 def _has_run(words: list[str], spellings: set[str], *, at_end: bool = False) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from gateway_parsing.html.nodes import name_words
 
-_OWNERS = {"product", "item", "article", "page", "post", "main", "the", "current"}
+OWNERS = {"product", "item", "article", "page", "post", "main", "the", "current"}
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,9 @@ _CONCEPTS = (
     Concept(
         "sku, item number, item no, product code, product id, article number, artikelnummer, référence, артикул",
         "sku productID retailer_item_id",
-        shape=r"^\S+(?: \S+)?$",
+        shape=r"^(?=.*(?:\d|[A-Z]{2}))\S+(?: \S+)?$",
     ),
-    Concept("gtin, ean, upc, barcode", "gtin gtin13 gtin12 gtin14 gtin8 ean upc", shape=r"^\d{8,14}$"),
+    Concept("gtin, ean, upc, barcode", "gtin gtin13 gtin12 gtin14 gtin8 ean upc", shape=r"^(?!0+$)\d{8,14}$"),
     Concept("mpn, part number, manufacturer part number, model number", "mpn mfr_part_no"),
     Concept("isbn, isbn 13, isbn 10", pattern=r"\b97[89](?:-?\d){10}\b"),
     Concept(
@@ -110,7 +110,7 @@ _CONCEPTS = (
 
 def concept_for(field_name: str) -> Concept:
     words = name_words(field_name)
-    bare = "".join(words[1:]) if len(words) > 1 and words[0] in _OWNERS else squashed(field_name)
+    bare = "".join(words[1:]) if len(words) > 1 and words[0] in OWNERS else squashed(field_name)
     for spelling in (squashed(field_name), bare):
         for concept in _CONCEPTS:
             if spelling in concept.spellings:
