@@ -6,6 +6,7 @@ from typing import Any
 from gateway_browser.session import Session
 from gateway_common.browser.failures import browser_step
 from gateway_common.errors import ToolError
+from gateway_common.nesting import shallow
 
 MAX_RESULT_CHARS = 20_000_000
 
@@ -35,8 +36,8 @@ async def run_script(session: Session, source: str, seconds: float) -> Any:
     if encoded is None:
         raise ToolError("too_large", f"The script's value is over {MAX_RESULT_CHARS:,} characters. Return a part.")
     try:
-        return _hidden(json.loads(encoded), session)
-    except RecursionError:
+        return _hidden(shallow(json.loads(encoded)), session)
+    except (RecursionError, ValueError):
         raise ToolError("too_complex", "The script's value is nested too deeply. Return a part.") from None
 
 

@@ -7,10 +7,10 @@ import anyio
 from playwright.async_api import Dialog, Download, Error, Page
 from typing_extensions import TypedDict
 
-from gateway_browser.activity import Activity
 from gateway_browser.secrets import Secrets
 from gateway_browser.settings import Settings
 from gateway_common.browser import Tab
+from gateway_common.browser.activity import Activity
 from gateway_common.browser.captcha import find_captcha
 from gateway_common.browser.failures import browser_step
 
@@ -83,7 +83,7 @@ class Session:
                 await self.tab.settle("domcontentloaded")
                 title, captcha = await self.page.title(), await find_captcha(self.page)
         hide = self.secrets.hide
-        state = PageState(url=hide(self.page.url), title=hide(title), status=self.tab.status)
+        state = PageState(url=hide(self.tab.url), title=hide(title), status=self.tab.status)
         if captcha:
             state["captcha"] = captcha
             self.warn(f"The page shows a captcha ({captcha}). Only a person can solve it: tell the user.")

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from PIL import Image, ImageOps
 
+MAX_PIXELS = 60_000_000
+"""The most that is captured or decoded."""
+
 # The strictest of the common APIs: 8,000 pixels a side, and 5 MB once in base64.
 MAX_SIDE = 8000
 MAX_BYTES = 3_700_000

@@ -6,12 +6,13 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from gateway_browser.scripts import run_script
-from gateway_browser.scrolling import Scroller
+from gateway_browser.scrolling import scroll_until_done
 from gateway_browser.session import PageState
 from gateway_browser.sessions import Sessions
 from gateway_browser.tools.arguments import Selector, SessionName, Timeout
 from gateway_common.browser.elements import find, matches
 from gateway_common.browser.failures import browser_step
+from gateway_common.browser.pane import Pane
 from gateway_common.errors import ToolError
 from gateway_common.tools import Call, Example, Toolset
 
@@ -104,14 +105,14 @@ async def scroll(
     """Scroll the open browser page down until nothing more loads, for infinite scroll and lazy loading. If
     reached_end is false, call again to go on."""
     async with call.state.use(call.caller, session) as current:
-        scroller = await Scroller.around(current, await find(current.page, selector, 5) if selector else None)
+        pane = await Pane.find(await find(current.page, selector, 5) if selector else current.page, current.seconds)
         if pixels is None:
-            scrolls, exhausted = await scroller.exhaust(max_scrolls, wait_ms / 1000, call.progress)
+            scrolls, exhausted = await scroll_until_done(pane, current.activity, max_scrolls, wait_ms, call.progress)
         else:
-            await scroller.move(pixels)
+            await pane.scroll_to((await pane.position()).top + pixels)
             scrolls, exhausted = 1, True
         state = await current.after_action()
-        now = await scroller.position()
+        now = await pane.position()
         reached_end = exhausted and now.at_bottom
         return Scrolled(**state, scrolls=scrolls, scroll_y=now.top, height=now.height, reached_end=reached_end)
 

@@ -82,7 +82,7 @@ class Browser:
                 with browser_step(f"Waiting for {wait_for!r}", seconds, "invalid_selector"):
                     await tab.page.locator(wait_for).first.wait_for(state="attached", timeout=seconds * 1000)
             html = await tab.html()
-            return Rendered(tab.page.url, tab.status, html)
+            return Rendered(tab.url, tab.status, html)
 
     @asynccontextmanager
     async def tab(self, *, trusted: str | None = None, **context_options: Any) -> AsyncIterator[Tab]:

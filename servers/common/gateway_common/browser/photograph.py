@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from gateway_common.browser.failures import browser_step
 from gateway_common.errors import ToolError
+from gateway_common.pictures import MAX_PIXELS
 
 if TYPE_CHECKING:
     from playwright.async_api import Locator, Page
 
-MAX_PIXELS = 60_000_000
 _PAGE_SIZE = """() => ["scrollWidth", "scrollHeight"].map(
   side => Math.max(document.documentElement[side], document.body?.[side] ?? 0))"""
 

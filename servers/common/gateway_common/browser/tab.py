@@ -22,6 +22,9 @@ LoadState = Literal["commit", "domcontentloaded", "load", "networkidle"]
 
 _SETTLE_SECONDS = 5  # Many pages poll or stream, and so are never idle.
 _CLOSE_SECONDS = 5
+_ERROR_PAGE = "chrome-error://"
+# Chromium shows a page of its own for an error status with no body, and for a demand for HTTP authentication.
+_ANSWERED = ("ERR_HTTP_RESPONSE_CODE_FAILURE", "ERR_INVALID_AUTH_CREDENTIALS")
 
 
 def endpoint(url: str) -> tuple[str, int]:
@@ -57,6 +60,12 @@ class Tab:
     def lost(self) -> bool:
         browser = self.context.browser
         return self.page.is_closed() or self.page in self._crashed or browser is None or not browser.is_connected()
+
+    @property
+    def url(self) -> str:
+        """The address that the address bar would show."""
+        request = self._last_request.get(self.page)
+        return request.url if request and self.page.url.startswith(_ERROR_PAGE) else self.page.url
 
     @property
     def status(self) -> int | None:
@@ -108,6 +117,8 @@ class Tab:
         """The document as it now stands."""
         from playwright.async_api import Error
 
+        if self.page.url.startswith(_ERROR_PAGE):
+            return ""
         with browser_step("Reading the page", self._settings.browser_timeout_s):
             try:
                 html = await self.page.content()
@@ -136,8 +147,9 @@ class Tab:
                 raise ToolError("fetch_failed", "The URL is a file to download, not a page to show.") from error
             # The browser goes on to its own error page, which would interrupt the next load.
             with anyio.move_on_after(1), suppress(Exception):
-                await self.page.wait_for_url("chrome-error://**")
-            raise self.load_failure() or error from None
+                await self.page.wait_for_url(lambda shown: shown.startswith(_ERROR_PAGE))
+            if not any(reason in error.message for reason in _ANSWERED):
+                raise self.load_failure() or error from None
 
     def _watch(self, page: Page) -> None:
         page.on("crash", lambda crashed: self._crashed.add(crashed))

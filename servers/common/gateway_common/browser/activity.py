@@ -1,15 +1,23 @@
-"""Watches the requests of a session, to know when the page has done what an action set off."""
+"""Watches the requests of a tab, to know when the page has done what an action set off."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import anyio
-from playwright.async_api import BrowserContext, Request
 
-_AWAITED = ("document", "script", "xhr", "fetch")
+if TYPE_CHECKING:
+    from playwright.async_api import BrowserContext, Request
+
+_CONTENT = ("document", "script", "xhr", "fetch")
+_PICTURES = ("image", "font", "stylesheet")
 _QUIET_SECONDS = 0.15
 _POLL_SECONDS = 0.03
 
 
 class Activity:
-    def __init__(self, context: BrowserContext) -> None:
+    def __init__(self, context: BrowserContext, *, pictures: bool = False) -> None:
+        self._awaited = (*_CONTENT, *_PICTURES) if pictures else _CONTENT
         self._pending: set[Request] = set()
         self._last_change = 0.0
         context.on("request", self._started)
@@ -30,7 +38,7 @@ class Activity:
         return False
 
     def _started(self, request: Request) -> None:
-        if request.resource_type in _AWAITED:
+        if request.resource_type in self._awaited:
             self._pending.add(request)
 
     def _ended(self, request: Request) -> None:

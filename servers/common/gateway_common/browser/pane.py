@@ -1,0 +1,74 @@
+"""The part of a page that scrolls: the document, or in many applications a pane inside a still one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from gateway_common.browser.failures import browser_step
+
+if TYPE_CHECKING:
+    from playwright.async_api import JSHandle, Locator, Page
+
+_FIND = """start => {
+  const root = document.scrollingElement ?? document.documentElement;
+  const overflows = one => one.scrollHeight > one.clientHeight + 1;
+  const scrolls = one => overflows(one) && /auto|scroll/.test(getComputedStyle(one).overflowY);
+  for (let one = start; one; one = one.parentElement) if (scrolls(one)) return one;
+  if (start || overflows(root)) return root;
+  const area = one => one.clientWidth * one.clientHeight;
+  const panes = [...document.querySelectorAll("*")].filter(one => scrolls(one) && one.clientHeight > innerHeight / 3);
+  return panes.sort((a, b) => area(b) - area(a))[0] ?? root;
+}"""
+# A screen at a time, so that whatever loads on coming into view does.
+_TO_BOTTOM = """async pane => {
+  const frame = () => new Promise(done => { requestAnimationFrame(() => setTimeout(done)); setTimeout(done, 100); });
+  const end = pane.scrollHeight - pane.clientHeight;
+  const step = Math.max(pane.clientHeight, (end - pane.scrollTop) / 60, 1);
+  for (let top = pane.scrollTop; top < end; await frame()) {
+    top = Math.min(top + step, end);
+    pane.scrollTo({top, behavior: "instant"});
+  }
+}"""
+_TO = "(pane, top) => pane.scrollTo({top, behavior: 'instant'})"
+_MEASURE = "pane => [Math.round(pane.scrollTop), pane.scrollHeight, pane.clientHeight]"
+
+
+@dataclass(frozen=True)
+class Position:
+    top: int
+    height: int
+    visible: int
+
+    @property
+    def bottom(self) -> int:
+        return min(self.top + self.visible, self.height)
+
+    @property
+    def at_bottom(self) -> bool:
+        return self.bottom >= self.height - 1  # The browser rounds each figure.
+
+
+class Pane:
+    def __init__(self, element: JSHandle, seconds: float) -> None:
+        self._element = element
+        self._seconds = seconds
+
+    @classmethod
+    async def find(cls, within: Page | Locator, seconds: float) -> Self:
+        """A page's main pane, or the nearest one around an element."""
+        with browser_step("Scrolling", seconds):
+            return cls(await within.evaluate_handle(_FIND), seconds)
+
+    async def position(self) -> Position:
+        return Position(*await self.evaluate(_MEASURE))
+
+    async def scroll_to(self, top: int) -> None:
+        await self.evaluate(_TO, top)
+
+    async def scroll_through(self) -> None:
+        await self.evaluate(_TO_BOTTOM)
+
+    async def evaluate(self, function: str, argument: Any = None) -> Any:
+        with browser_step("Scrolling", self._seconds):
+            return await self._element.evaluate(function, argument)

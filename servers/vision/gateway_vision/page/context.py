@@ -1,0 +1,48 @@
+"""A little of what a page says, to go beside its pictures."""
+
+from playwright.async_api import Locator, Page
+from typing_extensions import TypedDict
+
+MAX_TEXT_CHARS = 4000
+
+_READ = """(start, limit) => {
+  const tidy = (text, chars) => (text ?? "").replace(/\\s+/g, " ").trim().slice(0, chars).toWellFormed();
+  const range = document.createRange();
+  const isAhead = node => {
+    range.selectNodeContents(node);
+    const box = range.getBoundingClientRect();
+    return box.width > 0 && box.bottom > 0;
+  };
+  const isShown = one => getComputedStyle(one).visibility === "visible";
+  let text = "";
+  const walker = document.createTreeWalker(start, NodeFilter.SHOW_TEXT);
+  for (let node; text.length <= limit && (node = walker.nextNode()); )
+    if (node.data.trim() && isAhead(node) && isShown(node.parentElement)) text += tidy(node.data, limit + 1) + " ";
+  const labels = selector => [...start.querySelectorAll(selector)].filter(one => isAhead(one) && isShown(one))
+    .map(one => tidy(one.innerText, 100)).filter(Boolean).slice(0, 20);
+  return {
+    title: tidy(document.title, 300),
+    description: tidy(document.querySelector("meta[name=description i]")?.content, 300),
+    language: tidy(document.documentElement.lang, 20),
+    headings: labels("h1, h2, h3"),
+    controls: labels("button, a[href], [role=button]"),
+    text: tidy(text, limit),
+    text_truncated: text.trim().length > limit,
+  };
+}"""
+
+
+class PageContext(TypedDict):
+    title: str
+    description: str
+    language: str
+    headings: list[str]
+    controls: list[str]
+    text: str
+    text_truncated: bool
+
+
+async def read_context(page: Page, element: Locator | None) -> PageContext:
+    """From the element, or else from the top of the view onwards."""
+    context: PageContext = await (element or page.locator(":root").first).evaluate(_READ, MAX_TEXT_CHARS)
+    return context

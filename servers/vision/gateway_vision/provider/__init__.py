@@ -1,0 +1,1 @@
+"""Asks a vision model, through any OpenAI-style API."""

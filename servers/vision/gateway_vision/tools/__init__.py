@@ -1,0 +1,1 @@
+"""The tools, by what they look at."""
