@@ -1,0 +1,5 @@
+if __name__ == "__main__":
+    # Worker processes load this file too, and must not pay for the server's imports.
+    from gateway_search.server import main
+
+    main()

@@ -1,0 +1,1 @@
+"""Reads the main text of a page or a PDF."""
