@@ -3,6 +3,8 @@
 
 globalThis.Selectors ??= (() => {
   const NAMING_ATTRIBUTES = ["data-testid", "data-test", "data-qa", "data-cy", "itemprop", "name", "aria-label"];
+  const NEVER_ITEMS = ["td", "th", "tbody", "ul", "ol"];
+  const TELLING_TAG = /^(h[1-6]|address|article|body|img|main|table|time)$/;
   const GENERATED = /^(css|sc|jsx|svelte|ng|astro)[-_]|^_|\d{3}|\d[a-z]+\d|[^\w\p{L}-]/iu;
   const HASH = /(?:^|[-_])(?=[a-zA-Z\d]{5,8}$)(?:.*\d[a-zA-Z]|(?:.*[a-z][A-Z]){2}|.*[a-z][A-Z]{2})/;
   const STATE = /^(is-|has-)|^(active|selected|current|open|hover|focus|visible|loaded|first|last|odd|even)$/;
@@ -55,8 +57,8 @@ globalThis.Selectors ??= (() => {
     const tag = tagOf(element);
     // An id or a label that differs from item to item names this one only.
     if (best && (reach(best) > 1 || sample.length === 1 || best.includes("."))) return best;
-    if (isUnique(tag) && !["div", "span"].includes(tag)) return tag;
     const parent = forElement(element.parentElement, scope, items);
+    if (isUnique(tag) && (TELLING_TAG.test(tag) || parent.includes(":nth-of-type"))) return tag;
     const steps = [...classesOf(element).map((name) => dotted([name])), tag].map((step) => `${parent} > ${step}`);
     const position = [...element.parentElement.children].filter((each) => each.localName === element.localName);
     return steps.find(isUnique) ?? `${parent} > ${tag}:nth-of-type(${position.indexOf(element) + 1})`;
@@ -69,7 +71,7 @@ globalThis.Selectors ??= (() => {
     for (let item = element; item.parentElement && item !== document.body; item = item.parentElement) {
       const holdsTheLike = (each) => !path || each.querySelector(`:scope${path}`);
       const alike = [...item.parentElement.children].filter((each) => isAlike(item, each) && holdsTheLike(each));
-      if (alike.length > 1 && !["td", "th"].includes(item.localName)) {
+      if (alike.length > 1 && !NEVER_ITEMS.includes(item.localName)) {
         // The tags or lines inside a card repeat too, but it is the card that has several parts.
         if (item.querySelectorAll("*").length > 1) return forSiblings(item, alike, holdsTheLike);
         if (item.localName === "li" || classesOf(item).length) plain ||= forSiblings(item, alike, holdsTheLike);

@@ -9,6 +9,7 @@ const named = new URLSearchParams(location.search).get("tab");
 export const detached = named !== null;
 export const tabId = detached ? Number(named) : (await chrome.tabs.query({ active: true, currentWindow: true }))[0].id;
 
+/** A `func` travels as source text, so it must be an arrow function that uses nothing from this file. */
 async function inject(script) {
   try {
     return (await chrome.scripting.executeScript({ target: { tabId }, ...script }))[0].result;
@@ -20,7 +21,7 @@ async function inject(script) {
 /** The page as it now stands, after its scripts and the user's login. */
 export function capture() {
   return inject({
-    func() {
+    func: () => {
       const copy = document.documentElement.cloneNode(true);
       // The server runs no scripts, so it would read the text of a noscript as elements.
       for (const extra of copy.querySelectorAll("gateway-recorder, noscript")) extra.remove();
@@ -34,7 +35,7 @@ export function capture() {
 export function countMatches(selector) {
   return inject({
     args: [selector],
-    func(selector) {
+    func: (selector) => {
       try {
         return document.querySelectorAll(selector).length;
       } catch {

@@ -1,0 +1,205 @@
+import csv
+import json
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.extension.shop import open_shop
+
+pytestmark = pytest.mark.slow
+
+PRODUCTS = [
+    ("Copper kettle", "$1,249.50"),
+    ('Café mug, "large"', "$6.00"),
+    ("=1+1 &lt;img src=x&gt;", "$12.25"),
+    ("Tea cosy", None),
+]
+
+
+@pytest.fixture
+def serve(home, tmp_path):
+    """Starts a gateway whose templates server has the given name, and an empty folder."""
+    started = []
+
+    def serve(name, **options):
+        entry = {"use": name, "config": {"templates_dir": str(tmp_path / "templates")}}
+        started.append(home.configure({name: entry}, autoDownload=True).serve_http(**options))
+        return started[-1]
+
+    yield serve
+    for gateway in started:
+        gateway.stop()
+
+
+def connect(popup, url, token):
+    popup.get_by_label("Server URL").fill(url)
+    popup.get_by_label("Token").fill(token)
+    popup.keyboard.press("Enter")
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def centre_of(element):
+    box = element.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def export(popup, kind):
+    with popup.expect_download() as download:
+        popup.get_by_role("button", name=f"Export {kind}").click()
+    return download.value
+
+
+def start_recording(popup, page):
+    """The popup closes itself, perhaps before Playwright hears that the key was pressed."""
+    expect(popup.get_by_role("button", name="Record regions")).to_be_focused()
+    with popup.expect_event("close"):
+        popup.keyboard.down("Enter")
+    expect(page.get_by_role("region", name="Recorder")).to_be_visible()
+
+
+def test_from_recording_on_a_shop_to_a_csv(chromium, serve, home, site):
+    gateway, page, url = serve("templates"), chromium.page, open_shop(site, PRODUCTS)
+    page.goto(url)
+    popup = chromium.press_toolbar_button()
+    connect(popup, gateway.url, home.run("token").stdout)
+    expect(popup.get_by_role("status")).to_have_text("Connected")
+    popup.get_by_label("Template name").fill("Tea shop")
+    press(popup, "Enter")
+    start_recording(popup, page)
+
+    def record(element, name=None, reading=None):
+        page.mouse.click(*centre_of(element))
+        expect(page.get_by_label("From each of the 4 items")).to_be_checked()
+        if reading:
+            page.get_by_label("Read as").select_option(reading)
+        page.keyboard.type(name or "")
+        name = page.get_by_label("Name").input_value()
+        page.get_by_role("button", name="Add region").click()
+        expect(page.get_by_role("status")).to_have_text(f"Added {name}")
+
+    title = page.get_by_text("Copper kettle")
+    page.mouse.move(*centre_of(title))
+    assert page.locator("#boxes .current").bounding_box() == pytest.approx(title.bounding_box(), abs=1)
+    record(title, name="name")
+    record(page.get_by_text("$1,249.50"))
+    record(page.get_by_text("Add to basket").first, name="mistake")
+    press(page, "u")
+    expect(page.get_by_role("status")).to_have_text("Removed mistake")
+    record(title, reading="Link")
+    assert (page.url, page.title()) == (url, "Shop")
+
+    page.get_by_role("button", name="Done").click()
+    popup = chromium.popup()
+    expect(popup.locator("#regions code")).to_have_text([".product-name > a", ".price", ".product-name > a"])
+    expect(popup.locator("#root-check")).to_have_text("4 items on this page")
+    for root, verdict in [("li[[", "Not a CSS selector"), (".gone", "No items on this page")]:
+        popup.get_by_label("Root selector").fill(root)
+        expect(popup.locator("#root-check")).to_have_text(verdict)
+    popup.get_by_label("Root selector").fill(".product")
+    popup.get_by_role("button", name="Apply to page").click()
+    expect(popup.get_by_role("heading", name="4 rows")).to_be_visible()
+    expect(popup.get_by_role("cell", name="=1+1 <img src=x>")).to_be_visible()
+    expect(popup.get_by_label("Problems")).to_have_text("price (1 of 4 items): Nothing matches .price.")
+
+    saved = export(popup, "CSV")
+    assert saved.suggested_filename == "tea-shop.csv"
+    with saved.path().open(encoding="utf-8-sig", newline="") as file:
+        assert list(csv.reader(file)) == [
+            ["name", "price", "link"],
+            ["Copper kettle", "1249.5", f"{site.origin}/p/0"],
+            ['Café mug, "large"', "6", f"{site.origin}/p/1"],
+            ["'=1+1 <img src=x>", "12.25", f"{site.origin}/p/2"],
+            ["Tea cosy", "", f"{site.origin}/p/3"],
+        ]
+    records = json.loads(export(popup, "JSON").path().read_bytes())
+    assert records[2] == {"name": "=1+1 <img src=x>", "price": 12.25, "link": f"{site.origin}/p/2"}
+
+
+def test_by_keyboard_alone_with_the_server_named_plugin(chromium, serve, home, site):
+    gateway, page = serve("plugin"), chromium.page
+    page.goto(open_shop(site, PRODUCTS))
+    popup = chromium.press_toolbar_button()
+    connect(popup, gateway.address.removeprefix("http://"), home.run("token").stdout)
+    expect(popup.get_by_label("Template name")).to_be_focused()
+    popup.keyboard.type("Heading\n")
+    start_recording(popup, page)
+
+    press(page, "Tab", "Tab", "Enter", "Escape", "Shift+Tab", "ArrowUp", "ArrowDown", "Enter", "Shift+Tab")
+    expect(page.get_by_role("button", name="Add region")).to_be_focused()
+    press(page, "Enter")
+    expect(page.get_by_role("status")).to_have_text("Added title")
+    press(page, "Escape")
+    expect(page.locator("gateway-recorder")).to_have_count(0)
+
+    popup = chromium.popup()
+    expect(popup.get_by_role("button", name="Apply to page")).to_be_focused()
+    press(popup, "Enter")
+    expect(popup.get_by_role("cell")).to_have_text(["The Tea Shop"])
+
+    with chromium.context.expect_page(lambda opened: "?tab=" in opened.url) as detached:
+        popup.get_by_role("link", name="Open in a tab").focus()
+        popup.keyboard.down("Enter")
+    popup = detached.value
+    expect(popup.get_by_role("button", name="Apply to page")).to_be_focused()
+    press(popup, "Enter")
+    expect(popup.get_by_role("cell")).to_have_text(["The Tea Shop"])
+    popup.get_by_role("button", name="Delete").focus()
+    press(popup, "Enter", "Enter")
+    expect(popup.get_by_label("Template name")).to_be_focused()
+    assert home.json("tools", "call", "plugin.list_templates")["count"] == 0
+
+
+def test_the_status_follows_the_token_and_the_gateway(chromium, serve, home, site):
+    gateway = serve("templates")
+    chromium.page.goto(site.add("/", "<p>"))
+    popup = chromium.press_toolbar_button()
+    status = popup.get_by_role("status")
+    expect(status).to_have_text("Not set up")
+    connect(popup, gateway.address, "wrong")
+    expect(status).to_have_text("Token refused")
+    expect(popup.get_by_role("alert")).to_contain_text("gateway token")
+    connect(popup, gateway.address, home.run("token").stdout)
+    expect(status).to_have_attribute("data-state", "good")
+    gateway.stop()
+    expect(status).to_have_text("Offline")
+    serve("templates", port=gateway.address.rpartition(":")[2])
+    expect(status).to_have_text("Connected")
+    expect(popup.get_by_role("alert")).to_be_hidden()
+
+
+@pytest.mark.parametrize(
+    ("html", "root", "selector"),
+    [
+        ("<p id=total class=big>X</p>", "", "#total"),
+        ("<p id=ember4821 data-testid=total class=big>X</p>", "", '[data-testid="total"]'),
+        ("<p class='css-1q2w3e Card_total__3xYz1 sc-bdVaJa kGhJkL active mt-2 total'>X</p>", "", ".total"),
+        ("<div id=facts><span>A</span><span>X</span></div>", "", "#facts > span:nth-of-type(2)"),
+        ("<div class=col><h1>X</h1><p>A</p></div><div class=col><p>B</p><p>C</p></div>", "", "h1"),
+        (
+            "<table id=rates><tr><th>A<th>B<tr><td>1<td>X<tr><td>3<td>4</table>",
+            "#rates > tbody > tr:has(> td)",
+            ":scope > td:nth-of-type(2)",
+        ),
+        (
+            "<div class=row><div class=card><h3 id=a aria-label=A>X</h3><p></div><div class=card><h3>B</h3><p></div>"
+            "</div><div class=row><div class=card><h3>C</h3><p></div></div>",
+            ".card",
+            "h3",
+        ),
+        ("<ul id=menu><li>A<li>X</ul><ul><li>B</ul>", "#menu > li", ":scope"),
+    ],
+)
+def test_selectors_prefer_what_lasts(blank_page, extension, html, root, selector):
+    blank_page.set_content(html)
+    blank_page.add_script_tag(path=Path(extension, "page/selectors.js"))
+    choose = """element => {
+        const root = Selectors.forItems(element);
+        const within = root ? [element.closest(root), Selectors.find(root)] : [];
+        return [root, Selectors.forElement(element, ...within)];
+    }"""
+    assert blank_page.get_by_text("X", exact=True).evaluate(choose) == [root, selector]
