@@ -45,10 +45,14 @@ class Invocation:
 
     def _mention_config_here(self) -> None:
         """A config runs commands, so one that happens to lie in the current folder is never loaded unasked."""
-        from gateway.settings.home import CONFIG_NAME
+        from gateway.settings.home import CONFIG_NAME, shipped
 
         here = Path(CONFIG_NAME)
-        if not self.source.chosen and here.is_file() and not here.samefile(self.source.path):
+        if (
+            not self.source.chosen
+            and here.is_file()
+            and not any(map(here.samefile, (self.source.path, shipped(CONFIG_NAME))))
+        ):
             logger.warning("%s in this folder is not loaded. To use it, add: --config %s", here, here)
 
 

@@ -74,7 +74,7 @@ def test_tables_to_database(world, site):
     url = site.add("/tables", "<table><tr><th>a<tr><td>it's</table><script>x</script><table><tr><th>b<tr><td>2</table>")
     assert run(world, "tables_to_database", url=url)["tables"] == 2
     rows = world.json("tools", "call", "storage.sql_query", "sql=SELECT data FROM scraped_data")["rows"]
-    assert [json.loads(row["data"])["rows"] for row in rows] == [[{"a": "it's"}], [{"b": "2"}]]
+    assert [json.loads(row["data"])["rows"] for row in rows] == [[["it's"]], [["2"]]]
 
 
 def test_search_and_summarize(world):

@@ -36,11 +36,20 @@ function simplified(property, root) {
   return { ...merged, type: [...new Set(types)].join(" | ") || "any" };
 }
 
+// The JSON that a list or an object takes, as a placeholder.
+function outline(schema, depth = 3) {
+  if (!isObject(schema) || !depth) return "";
+  if (schema.type === "array") return `[${outline(schema.items, depth - 1) || "…"}]`;
+  if (schema.type !== "object") return "";
+  const fields = Object.entries(schema.properties ?? {}).map(([name, field]) => `"${name}": ${outline(field, depth - 1) || "…"}`);
+  return `{${fields.join(", ") || "…"}}`;
+}
+
 class Field {
   constructor(name, schema, isRequired, id) {
     Object.assign(this, { name, schema, isRequired });
     this.choices = Array.isArray(schema.enum) ? schema.enum : schema.type === "boolean" ? [true, false] : null;
-    const fallback = schema.default == null ? "" : asText(schema.default);
+    const fallback = schema.default == null ? outline(schema) : asText(schema.default);
     this.control = this.choices ? this.select(id, fallback) : element("textarea", { id, rows: 1, placeholder: fallback, spellcheck: false });
     this.control.required = isRequired;
     const mark = isRequired && element("span", { className: "required" }, "required");
