@@ -73,6 +73,10 @@ class NotDelivered(CallError):
     """The call never reached the child, so sending it again is safe."""
 
 
+class SwitchedOff(CallError):
+    """It needs a server that the user has disabled, which is no cause for a warning."""
+
+
 class ToolError(CallError):
     """The tool ran and reported a failure of its own."""
 

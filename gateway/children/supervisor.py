@@ -110,12 +110,15 @@ class Supervisor:
         self.services.reaper.close()
 
     async def _discover(self, child: Child, era: Era | None) -> None:
+        started = time.monotonic()
         try:
             # Without a client to go by, the first caller decides the era, so the child must not be left running.
             await self.meet(child, Caller(era=era or Era.LEGACY), linger=LINGER_SECONDS if era else 0)
             self._discoveries.pop(child, None)
         except CallError as error:  # It stays among the discoveries, so that it is tried once only.
             child.known.note_error(error.message)
+            if time.monotonic() > started + DISCOVERY_PATIENCE_SECONDS:
+                child.known.note_slow()
             logger.warning("%s", error.message)
 
     async def _retire(self, child: Child) -> None:

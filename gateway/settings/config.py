@@ -18,7 +18,7 @@ from gateway.settings.clients import recognise
 from gateway.settings.dialects import Dialect, Found, is_gateway
 from gateway.settings.documents import explain, read_document
 from gateway.settings.home import CONFIG_NAME, Home, shipped
-from gateway.settings.models import CONFIG_VERSION, Profile, ServerEntry, Settings
+from gateway.settings.models import CONFIG_VERSION, ConfigFile, Profile, ServerEntry, Settings
 from gateway.settings.secrets import Secrets
 from gateway.settings.specs import ServerSpec, resolve
 from gateway.settings.variables import VARIABLE, Expansion, load_variables
@@ -107,7 +107,8 @@ def load_config(source: ConfigSource) -> Config:
         name: _read_server(ServerSpec(name, settings, folder), found, variables, source)
         for name, found in entries.items()
     }
-    warnings = [f"In mcpSettings, {problem}" for problem in settings.misspelt_keys()]
+    warnings = [f"In mcpSettings, {problem}" for problem in settings.misspelt_keys() + settings.search.misspelt_keys()]
+    warnings += [f"In {path}, {problem}" for problem in ([] if client else ConfigFile.misspelt(document))]
     if "mcpServers" not in document and not client:
         warnings.append(f"{path} has no 'mcpServers', so no servers are configured.")
     for spec in (spec for spec in servers.values() if spec.enabled):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -53,8 +54,12 @@ class Section(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="allow", frozen=True)
 
     def misspelt_keys(self) -> list[str]:
-        known = [field.alias or name for name, field in type(self).model_fields.items()]
-        guesses = {key: nearest(key, known) for key in self.model_extra or ()}
+        return self.misspelt(self.model_extra or ())
+
+    @classmethod
+    def misspelt(cls, keys: Iterable[str]) -> list[str]:
+        known = [field.alias or to_camel(name) for name, field in cls.model_fields.items()]
+        guesses = {key: nearest(key, known) for key in keys if key not in known}
         return [f"unknown key {key!r} is ignored; did you mean {near[0]!r}?" for key, near in guesses.items() if near]
 
 

@@ -10,7 +10,7 @@ from typing import Literal
 
 from gateway.children.child import Child
 from gateway.core import Gateway
-from gateway.errors import CallError
+from gateway.errors import CallError, SwitchedOff
 from gateway.install.versions import newest_version
 from gateway.processes.environment import ProgramNotFound, find_program, search_path
 from gateway.protocol.codec import dumps_text
@@ -143,7 +143,7 @@ class Doctor:
 
     def _tools(self) -> Iterator[Finding]:
         for tool in dict.fromkeys(self._gateway.registry.catalog.by_name.values()):
-            if tool.refusal:
+            if tool.refusal and not isinstance(tool.refusal, SwitchedOff):
                 fix = self._source.command("servers", "approve", tool.server) if tool.child else "Edit that workflow."
                 yield Finding("problem", tool.full_name, tool.refusal.message, fix)
             elif tool.flaw:

@@ -93,10 +93,13 @@ class Registry:
         specs = (child.spec for child in self._strangers(Caller()))
         return any(not spec.prefix or name.startswith((f"{spec.name}.", f"{spec.prefix}_")) for spec in specs)
 
+    def disabled_server_of(self, name: str) -> str | None:
+        specs = (spec for spec in self.config.servers.values() if not spec.enabled)
+        return next((spec.name for spec in specs if name.startswith((f"{spec.name}.", f"{spec.prefix}_"))), None)
+
     def unknown_tool(self, name: str, caller: Caller) -> RpcError:
-        for server, spec in self.config.servers.items():
-            if not spec.enabled and caller.may_see(server) and name.startswith((f"{server}.", f"{spec.prefix}_")):
-                return RpcError(INVALID_PARAMS, f"Unknown tool {name[:200]!r}. {self._is_disabled(server)}")
+        if (server := self.disabled_server_of(name)) and caller.may_see(server):
+            return RpcError(INVALID_PARAMS, f"Unknown tool {name[:200]!r}. {self._is_disabled(server)}")
         tools = (tool for tool in self.catalog.tools if tool.is_for(caller))
         known = [tool.full_name if "." in name else tool.listed_name for tool in tools]
         return UnknownName("tool", name, known, "Search for it by what it should do.")

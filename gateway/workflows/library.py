@@ -9,7 +9,7 @@ from typing import Any
 
 from gateway.calls.pipeline import Pipeline
 from gateway.context import Caller
-from gateway.errors import CallError, Code, ConfigError, UnknownName, nearest
+from gateway.errors import CallError, Code, ConfigError, SwitchedOff, UnknownName, nearest
 from gateway.protocol.codec import Json
 from gateway.protocol.content import result_of
 from gateway.settings.workflows import Definition, parse
@@ -46,7 +46,7 @@ class Workflows:
         linked: set[Tool] = set()
         for tool in tools:
             self._link(tool, known, [], linked)
-            if tool.refusal and tool.refusal.message not in self._reported:
+            if type(tool.refusal) is CallError and tool.refusal.message not in self._reported:
                 self._reported.add(tool.refusal.message)
                 logger.warning("%s", tool.refusal.message)
         return tools
@@ -64,7 +64,7 @@ class Workflows:
             if problems := checker(definition.input_schema)(inputs):
                 raise ConfigError(f"its inputs are wrong: {'; '.join(problems)}")
             return await self._run(definition.name or "unnamed", definition, inputs, caller)
-        except (ConfigError, UnknownName) as error:
+        except (ConfigError, SwitchedOff, UnknownName) as error:
             raise CallError(Code.INVALID_ARGUMENTS, f"The workflow was not run: {error}") from None
 
     async def _run(self, name: str, definition: Definition, inputs: Json, caller: Caller) -> Any:
@@ -98,12 +98,12 @@ class Workflows:
         for part in tool.parts:
             self._link(part, known, [*callers, tool], linked)
             if part.refusal:
-                _refuse(tool, f"it calls {part.full_name}, which cannot be used")
-        for name in tool.calls:
-            if name not in known and not self._registry.may_yet_appear(name):
-                advice = (
-                    f"did you mean {near[0]}?" if (near := nearest(name, known)) else "add its server, or enable it"
-                )
+                _refuse(tool, f"it calls {part.full_name}, which cannot be used", type(part.refusal))
+        for name in (name for name in tool.calls if name not in known):
+            if server := self._registry.disabled_server_of(name):
+                _refuse(tool, f"it needs the server {server!r}, which is disabled", SwitchedOff)
+            elif not self._registry.may_yet_appear(name):
+                advice = f"did you mean {near[0]}?" if (near := nearest(name, known)) else "add its server"
                 _refuse(tool, f"it calls the unknown tool {name!r}; {advice}")
         is_known = len(tool.parts) == len(tool.calls)
         tool.definition["annotations"] = {
@@ -113,6 +113,6 @@ class Workflows:
         linked.add(tool)
 
 
-def _refuse(tool: Tool, problem: str) -> None:
+def _refuse(tool: Tool, problem: str, kind: type[CallError] = CallError) -> None:
     sentence = problem if problem.endswith("?") else f"{problem}."
-    tool.refusal = tool.refusal or CallError(Code.NEEDS_SETUP, f"Workflow {tool.name!r} is skipped: {sentence}")
+    tool.refusal = tool.refusal or kind(Code.NEEDS_SETUP, f"Workflow {tool.name!r} is skipped: {sentence}")

@@ -37,6 +37,8 @@ def test_editing_the_default_config_works_on_a_copy(world):
     assert {"parsing", "memory"} <= world.servers().keys()
     assert "memory.read_graph" in [tool["name"] for tool in world.json("tools", "list")]
     assert not world.json("init")["created"]
+    world.run("servers", "disable", "browser")
+    assert not world.run("tools", "list").stderr
 
 
 def test_servers_are_added_switched_and_removed_around_comments(world):

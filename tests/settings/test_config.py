@@ -82,6 +82,7 @@ def test_reserved_names_and_misspelt_keys_are_pointed_out(load):
     warnings = "\n".join(load({"gateway": {"command": "x"}, "a": {"command": "x", "toolTimout": 1}}).warnings)
     assert "reserved" in warnings
     assert "did you mean 'toolTimeout'" in warnings
+    assert "did you mean 'mcpSettings'" in load(b'{"$schema": "", "mcpServers": {}, "mcpSetings": {}}').warnings[0]
 
 
 @pytest.mark.parametrize(
