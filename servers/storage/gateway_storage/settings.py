@@ -77,9 +77,11 @@ class Settings(ServerSettings):
     @model_validator(mode="before")
     @classmethod
     def _place_a_bare_address(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """An address at the top level is PostgreSQL's, unless its URL says otherwise."""
+        """An address at the top level is PostgreSQL's, unless its scheme or its file name says otherwise."""
         bare = {name: values[name] for name in Address.model_fields if values.get(name) is not None}
         scheme, _, rest = str(bare.get("url", "")).partition("://")
         if scheme == "sqlite":
             return {**values, "sqlite": rest.removeprefix("/")}
+        if bare.keys() == {"database"} and str(bare["database"]).endswith((".db", ".sqlite", ".sqlite3")):
+            return {**values, "sqlite": bare["database"]}
         return {**values, _SECTION_OF_SCHEME.get(scheme, "postgresql"): bare} if bare else values

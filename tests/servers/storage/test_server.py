@@ -59,6 +59,17 @@ async def test_slow_sql_is_stopped_and_changes_nothing(postgres, tmp_path, name,
     assert (tmp_path / "my data.db").exists() == (engine == "sqlite")
 
 
+async def test_the_settings_for_files_and_limits(tmp_path):
+    limits = {"max_read_bytes": 100, "max_file_bytes": 20}
+    config = {"database": f"{tmp_path}/shop.db", "root": str(tmp_path), "csv_bom": True, **limits}
+    async with connect("gateway_storage", config) as server:
+        assert (await server.call("save_records", records=[{"a": 1}], target="a"))["location"] == config["database"]
+        assert (await server.failure("sql_query", sql="SELECT zeroblob(100)")).startswith("too_large: ")
+        await server.call("save_records", records=[{"a": "é"}], target="a.csv")
+        assert (await server.failure("save_records", records=[{"a": "x" * 20}], target="a.csv")).startswith("too_large")
+    assert (tmp_path / "a.csv").read_bytes() == "a\r\né\r\n".encode("utf-8-sig")
+
+
 @pytest.mark.slow
 def test_the_aliases_through_the_gateway(world, postgres, redis, mongo):
     def entry(alias, server, **config):
