@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from gateway.settings.dialects import Entry
     from gateway.setup.editing import Changes
 
-Names = Annotated[list[str], typer.Argument(metavar="NAME...", help="Servers, as the config names them.")]
+Names = Annotated[list[str], typer.Argument(help="Servers, as the config names them.")]
 
 
 def init(empty: Annotated[bool, typer.Option("--empty", help="Leave out the bundled servers.")] = False) -> None:
@@ -70,7 +70,7 @@ def available(
 
 def add(
     name: Annotated[str, typer.Argument(help="A name from `servers available`, or one of your choice.")],
-    words: Annotated[list[str] | None, typer.Argument(metavar="[-- COMMAND ARG...]", help="What to run.")] = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="-- COMMAND", help="What to run.")] = None,
     use: Annotated[str | None, typer.Option(help="A name from `servers available`.")] = None,
     package: Annotated[str | None, typer.Option(help="pypi:SPEC or npm:SPEC.")] = None,
     url: Annotated[str | None, typer.Option(help="The address of a remote server.")] = None,

@@ -26,9 +26,7 @@ NoInstall = Annotated[bool, typer.Option("--no-install", help="Do not offer to i
 
 
 def import_(
-    origin: Annotated[
-        str | None, typer.Argument(metavar="[FILE or CLIENT]", help=f"{CLIENT_NAMES}. Default: all.")
-    ] = None,
+    origin: Annotated[str | None, typer.Argument(metavar="FILE|CLIENT", help=f"{CLIENT_NAMES}. Default: all.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be added.")] = False,
     no_install: NoInstall = False,
     undo: Undo = False,

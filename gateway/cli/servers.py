@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from gateway.protocol.codec import Json
     from gateway.tools.status import ServerStatus
 
-Names = Annotated[list[str] | None, typer.Argument(metavar="[NAME]...", help="Servers, as the config names them.")]
+Names = Annotated[list[str] | None, typer.Argument(help="Servers, as the config names them.")]
 All = Annotated[bool, typer.Option("--all", help="Every enabled server.")]
 
 

@@ -19,7 +19,7 @@ Name = Annotated[str, typer.Argument(help="As server.tool or server_tool.")]
 Server = Annotated[str | None, typer.Option(help="Only this server's tools.")]
 Category = Annotated[str | None, typer.Option(help="Only tools of this category.")]
 Words = Annotated[
-    list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="key=@file reads a file, and key=@- stdin.")
+    list[str] | None, typer.Argument(metavar="KEY=VALUE", help="key=@file reads a file, and key=@- stdin.")
 ]
 JsonArguments = Annotated[str | None, typer.Option("--args", metavar="JSON", help="All arguments as JSON, or @file.")]
 

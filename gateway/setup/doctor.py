@@ -54,7 +54,15 @@ class Doctor:
         of_servers = [
             finding for found in await asyncio.gather(*map(self._server, self._children)) for finding in found
         ]
-        return [*self._config(), self._node(), *self._browser(), self._model(), *of_servers, *self._tools()]
+        return [
+            *self._config(),
+            self._node(),
+            *self._browser(),
+            self._model(),
+            *of_servers,
+            *self._uninstalled(),
+            *self._tools(),
+        ]
 
     def costs(self) -> list[Cost]:
         sizes: dict[str, list[int]] = {}
@@ -112,7 +120,7 @@ class Doctor:
                 )
             ]
         if not self._installer.is_ready(spec):
-            return [Finding("note", spec.name, "Not installed yet.", command("servers", "install", spec.name))]
+            return []
         async with self._turns:
             try:
                 link = await self._gateway.supervisor.meet(child, self._gateway.caller)
@@ -128,6 +136,12 @@ class Doctor:
                 message = "It needs a further download, such as a browser."
                 found.append(Finding("warning", spec.name, message, command("servers", "install", spec.name)))
             return [*found, *await self._newer(child)]
+
+    def _uninstalled(self) -> Iterator[Finding]:
+        specs = (child.spec for child in self._children)
+        if names := [spec.name for spec in specs if not spec.problem and not self._installer.is_ready(spec)]:
+            message = f"{', '.join(names)}. The first call of each asks to install it."
+            yield Finding("note", "not installed", message, self._source.command("servers", "install", "--all"))
 
     async def _newer(self, child: Child) -> list[Finding]:
         spec, source = child.spec, self._source

@@ -14,7 +14,13 @@ def test_each_finding_comes_with_its_fix(world):
     (world.folder / ".env").touch(0o644)
     report = world.json("doctor", status=1)
     worst = {finding["subject"]: finding["level"] for finding in report["findings"]}
-    expected = {"config": "warning", "variables": "warning", "search model": "note", "kid": "ok", "parsing": "note"}
+    expected = {
+        "config": "warning",
+        "variables": "warning",
+        "search model": "note",
+        "kid": "ok",
+        "not installed": "note",
+    }
     assert {**expected, **dict.fromkeys(("dead", "unset", "workflow.lost"), "problem")}.items() <= worst.items()
     assert all(finding["fix"] for finding in report["findings"] if finding["level"] != "ok")
     assert {cost["name"] for cost in report["context"] if cost["tokens"] > 100} == {"kid", "parsing"}

@@ -16,7 +16,7 @@ from ._names import NameIndex
 from ._query import MAX_QUERY_CHARS, request, steps
 from ._spelling import Speller
 from ._store import Store, digest
-from ._text import keyword_text, meaning_text, server_text, words
+from ._text import keyword_text, lead_text, meaning_text, server_text, words
 
 STORED_KEYWORD_INDEXES = 8
 MEANING_WEIGHT = 0.8
@@ -54,8 +54,9 @@ class Catalog:
         if self._embedded_by is embedder:
             return
         described = {row: text for row, tool in enumerate(self._tools) if (text := server_text(tool))}
-        vectors = embedder.embed_tools([*map(meaning_text, self._tools), *described.values()])
-        own, of_servers = np.split(vectors.copy(), [len(self._tools)])
+        texts = [*map(meaning_text, self._tools), *map(lead_text, self._tools), *described.values()]
+        whole, leads, of_servers = np.split(embedder.embed_tools(texts), [len(self._tools), 2 * len(self._tools)])
+        own = unit(whole + leads)
         own[list(described)] += SERVER_DESCRIPTION_WEIGHT * of_servers
         self._vectors, self._embedded_by = unit(own), embedder
 

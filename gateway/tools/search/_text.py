@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from itertools import islice, pairwise
 
@@ -17,6 +18,7 @@ MAX_EXAMPLE_VALUES = 50
 MAX_STEMMED_CHARS = 40
 
 CAMEL_BOUNDARY = regex.compile(r"(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})")
+SENTENCE_END = regex.compile(r"(?<=\w\w[.!?])\s|(?<=[。！？])|\n\s*\n")
 WORD = regex.compile(r"[\p{L}\p{M}\p{N}]+")
 ACCENTS = regex.compile(r"[\u0300-\u036f]")
 # Korean has spaces, but joins its particles to the word.
@@ -48,6 +50,12 @@ def readable(text: str) -> str:
 
 def meaning_text(tool: Document) -> str:
     return readable(f"{spaced(tool.server)} {spaced(tool.tool)}: {tool.description[:MAX_DESCRIPTION_CHARS]}")
+
+
+def lead_text(tool: Document) -> str:
+    """The first sentence says what a tool is for. In a long description, the details after it would drown that."""
+    lead = SENTENCE_END.split(tool.description.strip()[:MAX_DESCRIPTION_CHARS], maxsplit=1)[0]
+    return meaning_text(replace(tool, description=lead))
 
 
 def server_text(tool: Document) -> str:
