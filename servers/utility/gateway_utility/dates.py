@@ -131,10 +131,14 @@ def _read(text: str, order: Order | None, language: str | None, now: datetime) -
     }
     # Among other words only a whole date counts, or "I may go" would be one.
     for leniency in ({}, {"IGNORE_SURROUNDING_TEXT": True, "STRICT_PARSING": True}):
-        parser = DateDataParser(_languages(language), use_given_order=True, settings=settings | leniency)
-        with suppress(OverflowError, ValueError):
-            if (found := parser.get_date_data(text)).date_obj is not None:
-                return _Reading(found.date_obj, "day" if found.period == "week" else found.period, order)
+        for kind in ("relative-time", "absolute-time"):
+            options = settings | leniency | {"PARSERS": [kind]}
+            with suppress(OverflowError, ValueError):
+                found = DateDataParser(_languages(language), use_given_order=True, settings=options).get_date_data(text)
+                if (moment := found.date_obj) is not None:
+                    if kind == "relative-time" and moment.tzinfo is None:  # It counts from now, which has a zone.
+                        moment = moment.replace(tzinfo=now.tzinfo)
+                    return _Reading(moment, "day" if found.period == "week" else found.period, order)
     return None
 
 

@@ -13,7 +13,8 @@ PARAGRAPHS = [
     "Fishermen in New Haven worry that the tidal turbine could disturb the herring that spawn in the harbour.",
 ]
 TEXT = "\n".join(PARAGRAPHS)
-PAGE = f"""<html lang=en><title>Tides to power homes | Coast News</title><meta property=og:site_name content="Coast News">
+PAGE = f"""<html lang=en><title>Tides to power homes | Coast News</title>
+<meta property=og:site_name content="Coast News">
 <meta property=og:image content=/t.jpg><meta name=keywords content="energy, tides">
 <link rel=canonical href=https://example.com/t>
 <link rel=alternate type=application/rss+xml href=/feed><script type="application/ld+json">
@@ -34,6 +35,12 @@ async def test_an_article_as_markdown(parsing):
     html = PAGE.replace("Fishermen", "<a href=/f>Fishermen</a>")
     article = await parsing.call("extract_article", html=html, url="https://example.com/t", format="markdown")
     assert "[Fishermen](https://example.com/f) in" in article["text"]
+
+
+async def test_a_huge_page_is_read_whole(parsing):
+    rows = "".join(f"<p>Clause <b>{n}</b>." for n in range(15_000))
+    article = await parsing.call("extract_article", html=f"<title>Act</title><nav>Menu</nav>{rows}<footer>Bye")
+    assert (article["title"], article["text"]) == ("Act", "\n".join(f"Clause {n}." for n in range(15_000)))
 
 
 async def test_metadata(parsing):

@@ -22,6 +22,7 @@ async def test_cleaning_takes_tags_and_selectors(parsing):
     [
         ("<title>T</title><script>x()</script><img src=a onerror=x()>", {}, '<img src="a">'),
         ("<a href=' javascript:x()'>a</a>", {}, '<a rel="noopener noreferrer">a</a>'),
+        ("<a href='java&#1;script:x()'>a</a>", {}, '<a rel="noopener noreferrer">a</a>'),
         ("<P>a<b>b</b></P>", {"allowed_tags": ["P"]}, "<p>ab</p>"),
         ("<p>a &lt;b&gt;</p>", {"allowed_tags": []}, "a &lt;b&gt;"),
         ("<p class=a id=b>c</p>", {"allowed_attributes": ["class"]}, '<p class="a">c</p>'),
@@ -42,6 +43,12 @@ async def test_markdown(parsing):
     assert await parsing.call("to_markdown", html=html, url="https://example.com/", selector="main") == (
         "## A\n\n- [B](https://example.com/b%20%281%29)\n\n```py\nif x:\n  y\n```\n\n| N |\n| --- |\n| 1 |"
     )
+
+
+async def test_text_stays_text_in_markdown_and_none_is_dropped(parsing):
+    html = "<p>A well-known &lt;b&gt; *tag*: <code>&lt;b&gt;</code></p><p hidden><a href='javascript:x'>More</a>"
+    assert await parsing.call("to_markdown", html=html) == "A well-known &lt;b> \\*tag\\*: `<b>`\n\nMore"
+    assert (await parsing.failure("to_markdown", html="<div>" * 600 + "a")).startswith("too_complex")
 
 
 async def test_splitting_loses_nothing_and_cuts_no_element_that_fits(parsing):

@@ -7,6 +7,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
 
 from gateway_parsing.html.links import absolute, document_base
+from gateway_parsing.html.markdown import markdown_of
 from gateway_parsing.html.nodes import undisplayed
 from gateway_parsing.html.page import Page
 from gateway_parsing.html.text import block_text, inline_text, one_line, without_controls
@@ -18,6 +19,8 @@ Format = Literal["text", "markdown"]
 
 _NOT_PROSE = "figcaption, nav, button, select, dialog, [role=dialog], [role=navigation]"
 _POINTER = re.compile(r"(?:related|read (?:more|also|next)|(?:see|read) also|also read|more|watch)\b[\w ]{0,12}:", re.I)
+_MAX_ELEMENTS = 20_000  # trafilatura's time grows faster than the page.
+_START_CHARS = 500_000
 _MAX_ASIDE_CHARS = 1000  # More than this, and what is hidden may be the article, waiting for a script.
 
 
@@ -74,8 +77,12 @@ def meta_tags(tree: LexborHTMLParser) -> dict[str, str]:
 def _read_metadata(tree: LexborHTMLParser, url: str | None) -> "Document":
     from trafilatura import extract_metadata
 
+    html = tree.html or ""
+    if len(tree.css("*")) > _MAX_ELEMENTS:  # A page says what it is at its start, or in JSON-LD.
+        linked = "".join(node.html or "" for node in tree.css("body script[type*='ld+json' i]"))
+        html = html[: html.rfind("<", 0, _START_CHARS)] + linked
     # The extensive search takes any year on the page, such as a copyright's, for the date.
-    return extract_metadata(without_controls(tree.html or ""), url, extensive=False)
+    return extract_metadata(without_controls(html), url, extensive=False)
 
 
 def _about(tree: LexborHTMLParser, found: "Document", url: str | None) -> About:
@@ -99,7 +106,7 @@ def _main_text(tree: LexborHTMLParser, title: str | None, url: str | None, outpu
     _prune(tree)
     html = without_controls(tree.html or "")
     is_markdown = output == "markdown"
-    for strict in (True, False):
+    for strict in (True, False) if len(tree.css("*")) <= _MAX_ELEMENTS else ():
         text = extract(
             html,
             url,
@@ -111,7 +118,15 @@ def _main_text(tree: LexborHTMLParser, title: str | None, url: str | None, outpu
         if text:
             headline, _, rest = text.partition("\n")
             return without_controls(rest.strip() if rest and one_line(headline) in headlines else text)
-    return block_text(tree.body) if tree.body else ""
+    return _all_content(tree, url, is_markdown)
+
+
+def _all_content(tree: LexborHTMLParser, url: str | None, is_markdown: bool) -> str:
+    """For a page that is too small or too large for trafilatura."""
+    for node in tree.css("footer, aside"):
+        node.remove(recursive=False)
+    parts = (tree.css("main, [role=main]") or tree.css("body"))[:1]
+    return markdown_of(tree, parts, url) if is_markdown else "".join(map(block_text, parts))
 
 
 def _prune(tree: LexborHTMLParser) -> None:

@@ -1,8 +1,7 @@
-"""A page with parts removed, made safe, or turned into Markdown."""
+"""A page with parts removed, or made safe."""
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import nh3
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -10,14 +9,11 @@ from typing_extensions import TypedDict
 
 from gateway_common.errors import ToolError
 from gateway_parsing.html.css import select
-from gateway_parsing.html.elements import outermost
-from gateway_parsing.html.links import absolute, document_base
 from gateway_parsing.html.page import Page, is_document
-from gateway_parsing.html.text import UNREAD, without_controls
+from gateway_parsing.html.text import without_controls
 
 _NEVER_SAFE = {"animate", "base", "embed", "link", "meta", "object", "script", "set", "style"}
 _UNSAFE_ATTRIBUTE = re.compile(r"on|srcdoc$|style$")
-_URL_SYNTAX = str.maketrans({" ": "%20", "(": "%28", ")": "%29"})
 
 
 class Markup(TypedDict):
@@ -46,35 +42,14 @@ def sanitize(page: Page, tags: list[str] | None, attributes: list[str] | None) -
     named = {name.strip().lower() for name in attributes or ()}
     if unsafe := sorted(allowed & _NEVER_SAFE) + sorted(filter(_UNSAFE_ATTRIBUTE.match, named)):
         raise ToolError("invalid_arguments", f"{unsafe[0]!r} cannot be made safe. Leave it out, or use clean_html.")
-    html = nh3.clean(
-        without_controls(page.source()),
+    cleaner = nh3.Cleaner(
         tags=allowed,
         clean_content_tags={"script", "style", "title"} - allowed,
         attributes=None if attributes is None else {"*": named},
         link_rel=None if "rel" in named else "noopener noreferrer",
     )
+    html = cleaner.clean(page.source())
+    # Removing a control character can spell a new word, as in `java&#1;script:`, so the cleaner has the last say.
+    while (plain := without_controls(html)) != html:
+        html = cleaner.clean(plain)
     return Markup(html=html)
-
-
-def markdown(page: Page, selector: str | None) -> str:
-    from markdownify import markdownify
-
-    tree = page.parse()
-    base = document_base(tree, page.url)
-    parts = outermost(select(tree, selector or "body"))
-    for node in tree.css(", ".join([*UNREAD - {"head"}, "svg", "img[src^='data:']"])):
-        node.remove(recursive=False)
-    for attribute in ("href", "src"):
-        for node in tree.css(f"[{attribute}]"):
-            url = absolute(node.attrs.get(attribute) or "", base)
-            node.attrs[attribute] = "" if url.lower().startswith("javascript:") else url.translate(_URL_SYNTAX)
-    texts = (
-        markdownify(part.html or "", heading_style="ATX", bullets="-", code_language_callback=_language_of).strip()
-        for part in parts
-    )
-    return without_controls("\n\n".join(filter(None, texts)))
-
-
-def _language_of(pre: Any) -> str:
-    classes = " ".join(name for tag in (pre, pre.code) if tag is not None for name in tag.get("class", ()))
-    return named[1] if (named := re.search(r"\blang(?:uage)?-([\w+#-]+)", classes)) else ""

@@ -12,7 +12,7 @@ from functools import cached_property
 from selectolax.lexbor import LexborNode
 
 from gateway_common.prices import Price, find_prices, parse_price
-from gateway_parsing.html.nodes import ancestors, children
+from gateway_parsing.html.nodes import ancestors
 from gateway_parsing.html.text import SEPARATORS, inline_text, one_line
 from gateway_parsing.smart.evidence import Clue, Scene, naming_words
 
@@ -167,7 +167,7 @@ def _is_in_card(node: LexborNode, scene: Scene) -> bool:
             return True
         if outer.parent is not None and outer.css_first("a[href] img") is not None:
             looks = outer.tag, (outer.attrs.get("class") or "").split()[:1]
-            siblings = itertools.islice(children(outer.parent), 20)
+            siblings = (each for each in itertools.islice(outer.parent.iter(), 20) if each.is_element_node)
             if sum((each.tag, (each.attrs.get("class") or "").split()[:1]) == looks for each in siblings) > 2:
                 return True
     return False

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from gateway_common.cpu import run_cpu
 from gateway_common.tools import Call, Example, Toolset
-from gateway_parsing.html.rewriting import Markup, clean, markdown, sanitize
+from gateway_parsing.html.markdown import find_markdown
+from gateway_parsing.html.rewriting import Markup, clean, sanitize
 from gateway_parsing.html.splitting import split
 from gateway_parsing.state import State
 from gateway_parsing.tools.source import Html, Url, load_page
@@ -60,8 +61,7 @@ async def sanitize_html(
 @tools.tool(
     read_only=True,
     open_world=True,
-    time_ms=300,
-    cpu_intensive=True,
+    time_ms=50,
     examples=[Example({"html": "<h1>News</h1><p>See <a href='/a'>this</a>.</p>"}, "# News\n\nSee [this](/a).")],
 )
 async def to_markdown(
@@ -72,7 +72,7 @@ async def to_markdown(
     selector: Annotated[str | None, "A CSS selector for the parts to convert. Default: the whole body."] = None,
 ) -> str:
     """Convert a web page or HTML to Markdown, keeping headings, links, lists, tables and code blocks."""
-    return await run_cpu(markdown, await load_page(call.state, html, url), selector)
+    return await run_cpu(find_markdown, await load_page(call.state, html, url), selector)
 
 
 @tools.tool(

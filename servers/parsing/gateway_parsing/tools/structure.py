@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gateway_common.cpu import run_cpu
+from gateway_common.cpu import TIME_LIMIT, run_cpu
 from gateway_common.tools import Call, Example, Toolset
 from gateway_parsing.html.outline import Outline, find_outline
 from gateway_parsing.html.validity import Validity, check
@@ -13,6 +13,9 @@ from gateway_parsing.state import State
 from gateway_parsing.tools.source import Html, ParserName, Url, load_page
 
 tools = Toolset("parsing")
+
+_VALIDATED_CHARS_PER_SECOND = 100_000  # html5lib is pure Python, and this is its pace on a busy machine.
+_MAX_VALIDATION_SECONDS = 100  # Under this tool's timeout in the manifest.
 
 
 @tools.tool(
@@ -71,4 +74,6 @@ async def xpath_query(
 async def validate_html(call: Call[State], *, html: Html = None, url: Url = None) -> Validity:
     """Check whether HTML is well-formed. Lists syntax errors, such as unclosed, stray or misnested tags, with their
     line and column."""
-    return await run_cpu(check, await load_page(call.state, html, url))
+    page = await load_page(call.state, html, url)
+    seconds = min(max(TIME_LIMIT, len(page.html) / _VALIDATED_CHARS_PER_SECOND), _MAX_VALIDATION_SECONDS)
+    return await run_cpu(check, page, seconds=seconds)
