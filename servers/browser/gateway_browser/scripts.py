@@ -30,8 +30,8 @@ _RUN = """async ([source, limit]) => {
 
 
 async def run_script(session: Session, source: str, seconds: float) -> Any:
-    session.secrets.admit_script(session.page)
     with browser_step("The script", seconds, "script_failed"):
+        await session.secrets.admit_script(session.page)
         encoded = await session.page.evaluate(_RUN, [source, MAX_RESULT_CHARS])
     if encoded is None:
         raise ToolError("too_large", f"The script's value is over {MAX_RESULT_CHARS:,} characters. Return a part.")

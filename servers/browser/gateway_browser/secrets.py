@@ -4,9 +4,10 @@ import html
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from urllib.parse import quote, urlsplit
 
-from playwright.async_api import Locator, Page
+from playwright.async_api import Error, JSHandle, Locator, Page
 
 from gateway_browser.settings import Secret
 from gateway_common.errors import ToolError
@@ -23,18 +24,18 @@ class Secrets:
     def __init__(self, configured: Mapping[str, Secret]) -> None:
         self._configured = configured
         self._spellings: list[re.Pattern[str]] = []
-        self._holding: set[Page] = set()
-        self._scripted: set[Page] = set()
+        self._holding: list[JSHandle] = []
+        self._scripted: dict[Page, JSHandle] = {}
 
     async def fill(self, field: Locator, name: str, milliseconds: float) -> None:
         secret = self.named(name)
-        if self._scripted:
+        if await _any_alive(list(self._scripted.values())):
             raise ToolError("forbidden", "A script has run on this page, so it gets no secret. Load it again first.")
         # A handle stays with its document, so the page cannot move on between the check and the typing.
         element = await field.element_handle(timeout=milliseconds)
         frame = await element.owner_frame()
         _check_site(name, secret, frame.url if frame else "")
-        self._holding.add(field.page)
+        self._holding.append(element)
         if (spellings := _spellings(secret.value.get_secret_value())) not in self._spellings:
             self._spellings = sorted([*self._spellings, spellings], key=lambda one: -len(one.pattern))
         await element.evaluate(_CONCEAL)
@@ -47,14 +48,13 @@ class Secrets:
             raise ToolError("needs_setup", f"There is no secret called {name!r}. {known} {advice}")
         return self._configured[name]
 
-    def admit_script(self, page: Page) -> None:
-        if self._holding:
+    async def admit_script(self, page: Page) -> None:
+        if not self._configured:
+            return
+        if await _any_alive(self._holding):
             raise ToolError("forbidden", "A secret was typed into this page, so no script runs. Load a page first.")
-        self._scripted.add(page)
-
-    def document_ended(self, page: Page) -> None:
-        self._holding.discard(page)
-        self._scripted.discard(page)
+        self._holding.clear()
+        self._scripted[page] = await page.evaluate_handle("document")
 
     def hide(self, text: str) -> str:
         for spellings in self._spellings:
@@ -70,6 +70,15 @@ async def concealed_values(page: Page) -> set[str]:
             fields = frame.locator("input[type=password], [style*=text-security]")
             values.update(await fields.evaluate_all(_CONCEALED_VALUES))
     return values - {""}
+
+
+async def _any_alive(handles: list[JSHandle]) -> bool:
+    """A handle dies with its document's scripts. Load events prove less, since a script can cause them."""
+    for handle in handles:
+        with suppress(Error):
+            await handle.evaluate("() => 0")
+            return True
+    return False
 
 
 def _check_site(name: str, secret: Secret, url: str) -> None:

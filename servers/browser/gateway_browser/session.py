@@ -101,7 +101,6 @@ class Session:
         return False
 
     def _watch(self, page: Page) -> None:
-        page.on("domcontentloaded", self.secrets.document_ended)
         page.on("close", self._leave)
         page.on("download", self._decline)
 
@@ -117,7 +116,6 @@ class Session:
         self.warn("A new tab opened, and calls now go to it.")
 
     def _leave(self, closed: Page) -> None:
-        self.secrets.document_ended(closed)
         if closed is self.page and (others := [page for page in self.tab.context.pages if page is not closed]):
             self.tab.page = others[-1]
             self.warn("The tab closed, and calls now go to the one before it.")

@@ -143,7 +143,8 @@ async def test_a_secret_goes_only_to_its_own_site(browser, site):
 async def test_a_page_that_ran_a_script_gets_no_secret_until_it_is_loaded_again(browser, site):
     url = site.add("/", LOGIN_FORM)
     await browser.call("navigate", url=url, wait_for="load")
-    await browser.call("execute_script", script="1")
+    rewrite = "const html = document.body.innerHTML; document.open(); document.write(html); document.close()"
+    await browser.call("execute_script", script=rewrite)
     await browser.call("navigate", url=f"{url}#same-document", wait_for="load")
     assert "A script has run" in await browser.failure("fill_form", selector="[name=password]", secret="shop")
     await browser.call("navigate", url=url, wait_for="load")

@@ -51,7 +51,7 @@ def test_an_installed_server_captures_a_long_page_and_reads_a_price(world, site)
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not os.environ.get("TEST_RAPIDOCR"), reason="downloads 360 MB; set TEST_RAPIDOCR=1")
+@pytest.mark.skipif(not os.environ.get("TEST_RAPIDOCR"), reason="installs 400 MB; set TEST_RAPIDOCR=1")
 def test_the_ocr_extra_reads_without_tesseract(world):
     label("Blue widget      $49.99").save(world.folder / "label.png")
     label("").save(world.folder / "blank.png")
