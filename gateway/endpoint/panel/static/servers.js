@@ -77,7 +77,7 @@ class Servers {
     try {
       await act(action, { name: this.chosen }, { onProgress: ({ message }) => show(`${message}…`) });
     } catch (error) {
-      showAlert(error.message);
+      if (!error.message.startsWith("consent_declined")) showAlert(error.message);
     }
     this.activity = "";
     await this.refresh();
