@@ -20,7 +20,7 @@ VERSION_1 = {
     ),
     "examples/kid-one.json": '{"format": 1, "tool": "kid.one", "examples": [{"input": {"a": 1}, "output": "b"}]}',
     "approved/kid.json": json.dumps({"format": 1, "tools": {"one": {"inputSchema": {"type": "object"}}}}),
-    "installed.toml": 'version = 1\n[installs]\n[choices.time]\npackage = "mcp-server-time-2ca7ef02e1"\ninstall = false\n',
+    "installed.toml": 'version = 1\n[choices.time]\npackage = "mcp-server-time-2ca7ef02e1"\ninstall = false\n',
 }
 
 
