@@ -4,11 +4,13 @@ It takes the page in CORPUS/products that is nearest to 500 KB, and ten copies o
 """
 
 import argparse
+import gc
 import gzip
+import itertools
 import re
-import statistics
 import sys
 import time
+from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
@@ -43,15 +45,15 @@ async def through_a_worker(html):
     return await run_cpu(find_elements, Page(html), SELECTOR, None)
 
 
-async def milliseconds(work, pages):
-    """Medians, with the pages taken in turn so that a change of load hits them alike."""
-    times = [[] for _ in pages]
-    for _ in range(ROUNDS):
-        for html, taken in zip(pages, times, strict=True):
-            start = time.perf_counter()
-            await work(html)
-            taken.append((time.perf_counter() - start) * 1000)
-    return list(map(statistics.median, times))
+async def milliseconds(works, pages):
+    """The fastest round of each. All take turns, so that other load on the machine hits them alike."""
+    times = defaultdict(list)
+    for _, work, html in itertools.product(range(ROUNDS), works, pages):
+        gc.collect()  # Or one way would pay for the last one's garbage.
+        start = time.perf_counter()
+        await work(html)
+        times[work, html].append((time.perf_counter() - start) * 1000)
+    return {work.__name__: [min(times[work, html]) for html in pages] for work in works}
 
 
 async def main(corpus):
@@ -66,9 +68,9 @@ async def main(corpus):
         async def over_stdio(html):
             assert value(server.call("find_all", {"html": html, "selector": SELECTOR}))
 
-        for work in (with_soup, in_process, through_a_worker, over_stdio):
-            small, large = await milliseconds(work, pages)
-            print(f"{work.__name__:17} {small:7.1f} ms {large:7.1f} ms   {large / small:4.1f} times as long")
+        times = await milliseconds([with_soup, in_process, through_a_worker, over_stdio], pages)
+    for name, (small, large) in times.items():
+        print(f"{name:17} {small:7.1f} ms {large:7.1f} ms   {large / small:4.1f} times as long")
 
 
 if __name__ == "__main__":

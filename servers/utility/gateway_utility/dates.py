@@ -21,7 +21,7 @@ _YEAR_FIRST = re.compile(r"(?<!\d)\d{4}([-/.]) ?(\d\d?)\1 ?\d\d?(?!\d)")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])\d\d?(?:([-/.]) ?\d\d?\1 ?(?:\d{4}|\d\d)|/\d\d?)(?![\d/:])")
 _TIMESTAMP = re.compile(r"(\d{10}(?:\.\d+)?)|(\d{13})")
 _ZONE_NAME = re.compile(r"[(\[]?\b([A-Z][a-z]+(?:/[A-Z][A-Za-z_-]+){1,2}|[ECMP]T)[)\]]?$")
-_LENGTHS = {"year": 4, "month": 7, "week": 10, "day": 10}
+_LENGTHS = {"year": 4, "quarter": 7, "month": 7, "week": 10, "day": 10}
 
 
 class ParsedDate(TypedDict):
@@ -125,7 +125,6 @@ def _read(text: str, order: Order | None, language: str | None, now: datetime) -
         "RELATIVE_BASE": now,
         "RETURN_TIME_AS_PERIOD": True,
         "PREFER_DAY_OF_MONTH": "first",
-        "PREFER_MONTH_OF_YEAR": "first",
         "TIMEZONE_ABBREVIATIONS": {name: find_zone(name).utcoffset(None) for name in SHARED_ABBREVIATIONS},
         **({"DATE_ORDER": order, "STRICT_DATE_ORDER": "all"} if order else {}),
     }
@@ -138,7 +137,8 @@ def _read(text: str, order: Order | None, language: str | None, now: datetime) -
                 if (moment := found.date_obj) is not None:
                     if kind == "relative-time" and moment.tzinfo is None:  # It counts from now, which has a zone.
                         moment = moment.replace(tzinfo=now.tzinfo)
-                    return _Reading(moment, "day" if found.period == "week" else found.period, order)
+                    moment = moment.replace(month=1, day=1) if found.period == "year" else moment
+                    return _Reading(moment, found.period, order)
     return None
 
 

@@ -22,6 +22,7 @@ HEAD = f"{TITLE}<h1>Blue kettle</h1>"
     ("html", "amount", "currency"),
     [
         ("<p>Now only €49,99 while stocks last</p>", 49.99, "€"),
+        ("<button data-price=12.50>Buy</button>", 12.5, None),
         ("<span itemprop=price content=49.99>forty-nine</span>", 49.99, None),
         (
             "<meta property=product:price:amount content=5.5><meta property=product:price:currency content=GBP>",
@@ -36,6 +37,8 @@ HEAD = f"{TITLE}<h1>Blue kettle</h1>"
         (f"<nav><span class=price>$0.00</span></nav>{TITLE}<ul>{OTHERS}</ul><h1>Blue kettle</h1><b>$45</b>", 45, "$"),
         (HEAD + linked(**product("Cup", 3)) + linked(**{"@graph": [product("Blue kettle", "45.00")]}), 45, "CAD"),
         (HEAD + linked(**product("Blue kettle", "24.990")) + "<p class=price>$24.990</p>", 24990, "$"),
+        (HEAD + linked(**product("Blue kettle", 4599)) + "<p>$45.99</p>", 45.99, "$"),
+        (HEAD + linked(**product("Blue kettle", 45)) + "<p>Add a lid: <b class=price>$5</b>", 45, "CAD"),
         (HEAD + linked(**product("Blue kettle", 0)) + "<p class=price>45 zł</p>", 45, "zł"),
         (HEAD + "<script type='application/ld+json'>{oops</script>" + linked(**product("Blue kettle", 7)), 7, "CAD"),
     ],
@@ -82,6 +85,7 @@ KETTLE = product(
         ("<dl><dt>Weight<dd>2 kg<dt>Battery life<dd>10 hours</dl>", "battery_life", "10 hours"),
         ("<table><tr><th>Size<th>Weight (kg)<tr><td>L<td>2</table>", "weight", "2"),
         ("<p><b>Größe:</b> XL<br><b>Farbe:</b> Blau</p>", "Größe", "XL"),
+        ("<p class=byline>By Ann Lee</p>", "author", "Ann Lee"),
         ("<li>Item number: AB-12</li>", "sku", "AB-12"),
         ("<div class=spec-box><span class=screenSize>15 in</span></div>", "screen size", "15 in"),
         ("<a href='mailto:a@example.com?subject=Hi'>Write</a>", "email", "a@example.com"),

@@ -72,12 +72,15 @@ def _find_price(scene: Scene, declared: Declared) -> Finding:
 
     def amount_of(clue: Clue) -> Decimal | None:
         amount = price.read(clue, code).amount
-        as_displayed = parse_price(clue.value[:200], code).amount  # Some shops declare `24.990` as they show it.
-        return as_displayed if amount not in shown and as_displayed in shown else amount
+        if amount is None or amount in shown or clue.source not in price.MACHINE_SOURCES:
+            return amount
+        # Some shops declare `24.990` as they show it, and some count in cents.
+        readings = parse_price(clue.value[:200], code).amount, amount / 100 if clue.value.isdigit() else None
+        return next((reading for reading in readings if reading and reading in shown), amount)
 
     stated = [
-        # What no reader sees is often stale, in cents, or before tax.
-        replace(clue, weight=clue.weight * (0.7 if shown and amount_of(clue) not in shown else 1))
+        # What no reader sees may be stale or before tax.
+        replace(clue, weight=clue.weight * (0.9 if shown and amount_of(clue) not in shown else 1))
         for clue in declared.clues(PRICE)
     ]
     clues = [clue for clue in (*stated, *tags, *labelled, *price.script_clues(scene)) if amount_of(clue) is not None]

@@ -16,6 +16,8 @@ from gateway_parsing.html.nodes import ancestors
 from gateway_parsing.html.text import SEPARATORS, inline_text, one_line
 from gateway_parsing.smart.evidence import Clue, Scene, naming_words
 
+MACHINE_SOURCES = ("json-ld", "meta", "microdata", "script")
+
 _PRICE_NAME = re.compile("price|preis|prix|precio|prezzo|preco|prijs|cena|pris|pret|fiyat|hinta|cost|amount|money")
 _CURRENT = re.compile(r"\b(?:current|final|now|sale|special|our|actual|main|selling|new|offer)\b")
 _SUPERSEDED = re.compile(
@@ -46,18 +48,21 @@ _HALVING_DISTANCE = 40  # In text nodes from the heading.
 
 def read(clue: Clue, hint: str | None = None) -> Price:
     """A number meant for machines has a decimal point, where `24.990` on a price tag is thousands."""
-    if clue.source in ("json-ld", "meta", "script", "microdata") and _MACHINE_NUMBER.fullmatch(clue.value[:40]):
+    if clue.source in MACHINE_SOURCES and _MACHINE_NUMBER.fullmatch(clue.value[:40]):
         return Price(Decimal(clue.value[:40]), None)
     return parse_price(clue.value[:200], hint)
 
 
 def script_clues(scene: Scene) -> Iterator[Clue]:
-    """Shops repeat the price for their analytics, which helps to choose among those that are shown."""
+    """Shops repeat the price for their scripts, which helps to choose among those that are shown."""
     scripts = scene.tree.css("script:not([src], [type*='ld+json' i])")
     found = [(amount, script) for script in scripts for amount in _IN_SCRIPT.findall(script.text())]
     counts = Counter(Decimal(amount) for amount, _ in found)
     for amount, script in found[:_MAX_TAGS]:
         yield Clue(amount, 0.1 + 0.3 * counts[Decimal(amount)] / len(found), "script", script)
+    for node in scene.tree.css("[data-price], [data-product-price]")[:_MAX_TAGS]:
+        written = one_line(node.attrs.get("data-price") or node.attrs.get("data-product-price"))
+        yield Clue(written, 0.3 * scene.relevance(node) * (0.5 if _is_in_card(node, scene) else 1), "script", node)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ _LABEL_TAGS = {"dt", "th", "td", "label", "b", "strong", *HEADINGS}
 _CONTROLS = {"a", "button", "option"}
 _NOT_VALUES = {"label", "icon", "btn", "button", "form", "filter", "no", "has", "menu", "nav"}
 _FILLERS = {"value", "text", "name", "status", "number", "code", "content"}
+_BY = re.compile(r"^(?:written |posted )?by ", re.IGNORECASE)
 _COLON = re.compile(r"\s*[:：]\s*")
 
 
@@ -91,6 +92,7 @@ def _by_name(scene: Scene, concept: Concept) -> Iterator[Clue]:
         label, *rest = _COLON.split(text := _value_in(node, scene, concept), 1)
         if squashed(label) in spellings:
             text = "".join(rest)
+        text = _BY.sub("", text) if concept.name == "author" else text
         if len(text) <= limit:
             # The innermost of nested matches is the value; the others also hold its label or its neighbours.
             yield Clue(text, _name_weight(node, spellings) - 0.01 * min(len(node.css("*")), 15), "class", node)
