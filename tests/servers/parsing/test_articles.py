@@ -111,6 +111,12 @@ async def test_what_is_not_a_pdf(parsing, site, body):
     assert (await parsing.failure("extract_pdf", url=site.add("/a.pdf", body))).startswith("not_pdf")
 
 
+async def test_an_encrypted_pdf_asks_for_its_password(parsing, site):
+    lock = f"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{'11' * 32}> /U <{'22' * 32}> >> /Root"
+    url = site.add("/a.pdf", pdf("a").replace(b"/Root", lock.encode()))
+    assert (await parsing.failure("extract_pdf", url=url, password="wrong")).startswith("password_required")
+
+
 async def test_files_are_read_only_inside_the_allowed_folders(tmp_path):
     (allowed := tmp_path / "papers").mkdir()
     for folder in (allowed, tmp_path):
