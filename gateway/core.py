@@ -9,7 +9,6 @@ from typing import Any, Self
 
 from gateway.calls.pipeline import Pipeline
 from gateway.context import Caller, ConsentCallback, as_coroutine
-from gateway.errors import ConfigError
 from gateway.files import Stamp, stamp
 from gateway.protocol.codec import Json
 from gateway.protocol.content import raise_if_failed, value_of
@@ -19,6 +18,7 @@ from gateway.stores import Stores
 from gateway.tasks import Background
 from gateway.tools.finder import Finder
 from gateway.tools.registry import Registry
+from gateway.tools.schemas import properties_of
 from gateway.tools.status import ServerStatus, statuses
 from gateway.tools.tool import Tool
 from gateway.workflows.library import Workflows
@@ -99,6 +99,9 @@ class Gateway:
 
     async def call(self, name: str, arguments: Json | None = None, /, **keywords: Any) -> Any:
         """The tool's value. Raises `CallError`, or its subclass `ToolError` if the tool itself reports a failure."""
+        if arguments is None and isinstance(keywords.get("arguments"), dict):
+            tool = await self.registry.find_tool(name, self.caller)
+            arguments = None if "arguments" in properties_of(tool.input_schema) else keywords.pop("arguments")
         result = await self.call_raw(name, {**(arguments or {}), **keywords})
         raise_if_failed(result)
         return value_of(result)
@@ -148,15 +151,11 @@ class Gateway:
     async def _reload(self) -> None:
         try:
             config = await asyncio.to_thread(load_config, self.config.source)
-        except ConfigError as error:
+        except Exception as error:  # Whatever a save holds, the next one must be followed too.
             logger.warning("%s The last good config stays in use.", error)
             return
         if config != self.config:
             for warning in (warning for warning in config.warnings if warning not in self.config.warnings):
                 logger.warning("%s", warning)
             self.registry.apply(config)
-        for child in self.supervisor.children.values():
-            child.known.reload()
-        client = self.supervisor.services.sole_client
-        if client or self.supervisor.has_discovered:
-            self.supervisor.discover(client.era if client else None)
+        self.supervisor.look_again()

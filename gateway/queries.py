@@ -13,7 +13,7 @@ from jmespath import functions
 
 MAX_CHARS = 2000
 # `[@, @] | [@, @] | ...` doubles its input with every few characters.
-MAX_GROWTH = 10_000
+MAX_GROWTH = 1000
 MAX_REPLACED_CHARS = 64_000_000
 # In these, only the first part reads from the top; each later one reads what came before it.
 _CHAINS = (
@@ -61,7 +61,7 @@ class Query:
     def search(self, value: Any) -> Any:
         try:
             return self._compiled.search(value, _OPTIONS)
-        except (ValueError, TypeError, RecursionError) as error:
+        except (ValueError, TypeError, RecursionError, OverflowError) as error:
             text = str(error)  # It may quote the whole value.
             raise ValueError(text if len(text) < 300 else f"{text[:150]} … {text[-150:]}") from None
 

@@ -35,6 +35,7 @@ def test_tools_are_found_and_called_and_children_end_with_the_block(world):
         assert gateway.get_tool("kid_echo").full_name == "kid.echo"
         assert (await gateway.search_tools("repeat a text", "testing"))[0].name == "blob"
         assert await gateway.call("kid.echo", {"text": "a"}) == await gateway.call("kid.echo", text="a") == "a"
+        assert await gateway.call("kid.echo", arguments={"text": "a"}) == "a"
         assert (await gateway.call("kid.lookup", name="n", arguments="a"))["name"] == "n"
         assert await gateway.call("kid.mirror", result={"structuredContent": {"result": [1]}}) == [1]
         with pytest.raises(UnknownName, match=r"kid\.echo"):

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from gateway.calls.call import Call, Handler
 from gateway.children.child import Child
-from gateway.errors import CallError, Code
+from gateway.errors import CallError, Code, RpcError
 from gateway.protocol.codec import Json
 
 OPEN_AFTER = 5
@@ -44,6 +44,9 @@ class Breaker:
         except CallError as error:
             if error.code in _INCIDENTS:
                 self._count(call.child, error, began)
+            raise
+        except RpcError:  # The server has answered.
+            self.reset(call.child)
             raise
         finally:
             if probed:

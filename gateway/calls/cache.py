@@ -36,10 +36,12 @@ class Cache:
         self._undropped: set[str] = set()
 
     async def __call__(self, call_next: Handler, call: Call) -> Json:
-        if not _caches_anything(call.child.spec):
+        spec = call.child.spec
+        if not _may_have_entries(spec):
             return await call_next(call)
         if _is_cacheable(call):
-            return await self._read(call_next, call)
+            is_on = spec.settings.cache_tool_results and spec.cache_ttl
+            return await (self._read(call_next, call) if is_on else call_next(call))
         return await (call_next(call) if call.tool.is_read_only else self._write(call_next, call))
 
     async def close(self) -> None:
@@ -119,20 +121,21 @@ class Cache:
         return digest(call.caller.identity, call.name, server, call.tool.digest, call.arguments)
 
 
-def _caches_anything(spec: ServerSpec) -> bool:
-    if not spec.settings.cache_tool_results or not spec.cache_ttl:
-        return False
-    if spec.entry.cache is None:
-        policies = spec.manifest.base.tools.values() if spec.manifest else ()
-        return any(policy.cache or policy.cache_with for policy in policies)
-    return bool(spec.entry.cache)
+def _may_have_entries(spec: ServerSpec) -> bool:
+    """Also while its cache is switched off: a write must not be missed when that is switched on again."""
+    policies = spec.manifest.base.tools.values() if spec.manifest else ()
+    return spec.entry.cache is not None or any(policy.cache or policy.cache_with for policy in policies)
 
 
 def _is_cacheable(call: Call) -> bool:
     tool, chosen = call.tool, call.child.spec.entry.cache
     if isinstance(chosen, list):
-        return any(fnmatchcase(name, glob) for glob in chosen for name in (tool.name, tool.full_name, tool.listed_name))
-    if chosen:
-        return tool.is_read_only
+        names = tool.name, tool.full_name, tool.listed_name
+        if tool.is_read_only:
+            return any(fnmatchcase(name, glob) for glob in chosen for name in names)
+        # Many reads have no annotations. Only its exact name vouches for one, or a write would be swallowed.
+        return tool.annotations.get("readOnlyHint") is not False and any(name in chosen for name in names)
+    if chosen is not None:
+        return chosen and tool.is_read_only
     arguments = tool.alias.arguments(call.arguments) if tool.alias else call.arguments
     return tool.policy.cache or arguments.get(tool.policy.cache_with or "") is not None

@@ -9,7 +9,7 @@ from gateway.calls.call import Call, Handler
 from gateway.children.supervisor import Supervisor
 from gateway.context import Caller
 from gateway.deadline import Deadline
-from gateway.errors import CallError, Code, NotDelivered
+from gateway.errors import CallError, Code, NotDelivered, RpcError
 from gateway.protocol.codec import Json
 from gateway.protocol.content import blocks_of
 from gateway.tools.registry import Registry
@@ -94,7 +94,11 @@ async def send(call: Call) -> Json:
     params = (
         {**call.params, "name": alias.target, "arguments": alias.arguments(call.arguments)} if alias else call.params
     )
-    result = await call.link.call(call.method, params, _watched(call), call.deadline)
+    try:
+        result = await call.link.call(call.method, params, _watched(call), call.deadline)
+    except RpcError:
+        call.child.answered()
+        raise
     call.child.answered()
     return alias.result(result) if alias else result
 

@@ -115,6 +115,11 @@ class Subscriptions:
             for uri in self._watchers:
                 link.background.start(self._subscribe(uri))
 
+    def detach(self) -> Era:
+        """Let the next link take over, even while this one is open. Gives its era."""
+        link, self._link = self._link, None
+        return link.era if link else Era.LEGACY
+
     def updated(self, params: Json) -> None:
         changed = str(params.get("uri"))
         for uri, watchers in self._watchers.items():
@@ -123,7 +128,8 @@ class Subscriptions:
                     on_update(params)
 
     async def _subscribe(self, uri: str) -> None:
-        assert self._link
+        if self._link is None:
+            return
         if self._link.era is Era.MODERN:
             self._streams[uri] = self._link.background.start(listen(self._link, {"resourceSubscriptions": [uri]}))
             await asyncio.sleep(0)  # Lets the request go out before any call that might cause an update.

@@ -118,6 +118,12 @@ class Child:
         await self._background.close()
         self._failures, self._retry_at = 0, 0.0
 
+    def take_subscriptions(self, predecessor: Child) -> None:
+        """Clients keep watching a resource when its server's entry is edited."""
+        self.subscriptions, predecessor.subscriptions = predecessor.subscriptions, self.subscriptions
+        if self.subscriptions and not self.spec.problem and self._services.installer.is_ready(self.spec):
+            self._background.start(self._come_back(self.subscriptions.detach()))
+
     async def retire(self) -> None:
         """Stop it for good, once its calls are done."""
         self._is_retired = True

@@ -40,7 +40,7 @@ class Knowledge:
         self._spec = spec
         self._installer = services.installer
         self._on_change = on_change
-        self._path = services.source.home.snapshots / f"{file_name(spec.name)}.{spec.fingerprint[:16]}.json"
+        self._path = services.source.home.snapshots / f"{file_name(spec.name)}.{spec.launch_digest[:16]}.json"
         quoted = [dumps_text(secret)[1:-1] for secret in spec.secrets.values]
         self._placeholders = {secret: chr(0xF0000 + number) for number, secret in enumerate(quoted)}
         self._saved = ""

@@ -8,6 +8,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from gateway.children.board import Board, Notice
 from gateway.children.child import Child
@@ -15,7 +16,7 @@ from gateway.children.connect import Services
 from gateway.children.link import Link
 from gateway.children.states import State
 from gateway.context import Caller
-from gateway.errors import CallError, Code
+from gateway.errors import CallError, Code, GatewayError
 from gateway.install.installer import Installer
 from gateway.processes.reaper import Reaper
 from gateway.protocol.eras import Era
@@ -30,6 +31,18 @@ DISCOVERY_PATIENCE_SECONDS = 4.0
 # A child that was started to be listed is often called next.
 LINGER_SECONDS = 30.0
 RELIST_PATIENCE_SECONDS = 1.0
+DISCOVER_AGAIN_SECONDS = 60.0
+
+
+class _Discovery(NamedTuple):
+    task: asyncio.Task[None]
+    began: float
+    code_version: str
+
+    def is_outdated(self, child: Child) -> bool:
+        """One that failed is tried again when the child's code has changed, or after a while."""
+        is_old = time.monotonic() > self.began + DISCOVER_AGAIN_SECONDS
+        return self.task.done() and (is_old or self.code_version != child.known.code_version)
 
 
 class Supervisor:
@@ -39,10 +52,12 @@ class Supervisor:
         self.installer = Installer(source, reaper, self._folders_in_use)
         self.services = Services(source, self.installer, reaper)
         self.board = Board(source.home.run)
-        self.has_discovered = False
+        self._is_closed = False
+        self._is_discovering = False
+        self._discovery_era: Era | None = None
         self._on_change = on_change
         self._retiring: set[Child] = set()
-        self._discoveries: dict[Child, tuple[asyncio.Task[None], float]] = {}
+        self._discoveries: dict[Child, _Discovery] = {}
         self._background = Background()
 
     def apply(self, specs: Mapping[str, ServerSpec]) -> None:
@@ -56,7 +71,9 @@ class Supervisor:
                 child.spec = spec
                 child.known.reload()
             else:
-                self.children[name] = Child(spec, self.services, self._on_change, self._post)
+                child = self.children[name] = Child(spec, self.services, self._on_change, self._post)
+                if name in before:
+                    child.take_subscriptions(before[name])
         for child in before.values():
             self._retiring.add(child)
             self._background.start(self._retire(child))
@@ -64,6 +81,8 @@ class Supervisor:
 
     async def prepare(self, child: Child, caller: Caller, tool: str | None = None) -> None:
         """Install the child if need be, after asking."""
+        if self._is_closed:
+            raise GatewayError("This gateway is closed. Make calls inside its `async with` block.")
         if child.spec.problem:
             raise CallError(Code.NEEDS_SETUP, child.spec.problem)
         await self.installer.ensure(child.spec, caller, tool)
@@ -81,19 +100,29 @@ class Supervisor:
 
     def discover(self, era: Era | None) -> None:
         """Start, in the background, each child that has no snapshot and needs nobody's consent."""
-        self.has_discovered = True
+        self._is_discovering, self._discovery_era = True, era
         for child in self.children.values():
-            spec = child.spec
+            spec, earlier = child.spec, self._discoveries.get(child)
             is_wanted = child.known.is_stale and spec.settings.auto_discover_tools and not spec.problem
-            if is_wanted and child not in self._discoveries and not self.installer.needs_consent(spec):
+            if is_wanted and (earlier is None or earlier.is_outdated(child)) and not self.installer.needs_consent(spec):
                 task = self._background.start(self._discover(child, era))
-                self._discoveries[child] = task, time.monotonic() + DISCOVERY_PATIENCE_SECONDS
+                self._discoveries[child] = _Discovery(task, time.monotonic(), child.known.code_version)
+
+    def look_again(self) -> None:
+        """Notice changed scripts and packages, and what other gateways have learnt."""
+        for child in list(self.children.values()):
+            if not child.links:
+                child.known.reload()
+        if self._is_discovering:
+            self.discover(self._discovery_era)
 
     async def settled(self, *, patient: bool = False) -> None:
         """Wait for discoveries and announced changes: briefly, or with `patient` until each has ended."""
-        for child, (task, give_up) in list(self._discoveries.items()):
+        self.look_again()
+        for child, (task, began, _) in list(self._discoveries.items()):
             if not child.known.is_slow or (patient and not child.known.last_error):
-                await asyncio.wait([task], timeout=None if patient else max(0, give_up - time.monotonic()))
+                patience = max(0, began + DISCOVERY_PATIENCE_SECONDS - time.monotonic())
+                await asyncio.wait([task], timeout=None if patient else patience)
                 if not task.done():
                     child.known.note_slow()
         with contextlib.suppress(TimeoutError):
@@ -103,6 +132,7 @@ class Supervisor:
                         await child.settled()
 
     async def close(self) -> None:
+        self._is_closed, self._is_discovering = True, False
         await self._background.close()
         await self.installer.close()
         await asyncio.gather(*(child.stop() for child in (*self.children.values(), *self._retiring)))
@@ -115,7 +145,7 @@ class Supervisor:
             # Without a client to go by, the first caller decides the era, so the child must not be left running.
             await self.meet(child, Caller(era=era or Era.LEGACY), linger=LINGER_SECONDS if era else 0)
             self._discoveries.pop(child, None)
-        except CallError as error:  # It stays among the discoveries, so that it is tried once only.
+        except CallError as error:  # It stays among the discoveries, so that it is not tried again at once.
             child.known.note_error(error.message)
             if time.monotonic() > started + DISCOVERY_PATIENCE_SECONDS:
                 child.known.note_slow()
@@ -123,7 +153,7 @@ class Supervisor:
 
     async def _retire(self, child: Child) -> None:
         if discovery := self._discoveries.pop(child, None):
-            discovery[0].cancel()
+            discovery.task.cancel()
         await child.retire()
         self._retiring.discard(child)
 

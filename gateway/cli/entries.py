@@ -92,7 +92,7 @@ def add(
     if name in (*existing, *RESERVED_NAMES):
         raise UsageError(f"The name {name!r} is taken. Choose another, or run `gateway servers remove {name}` first.")
     check_entry(name, entry, source)
-    secrets = SecretStore(source.env_file)
+    secrets = SecretStore(source)
     entry = secrets.without_secrets(name, entry)
     secrets.save()
     path = _edit({(section, name): entry})

@@ -11,13 +11,13 @@ import typer
 from gateway.cli.entries import launch_text, undo_last
 from gateway.cli.invocation import invocation, with_gateway
 from gateway.cli.output import FAILURE, confirm, note, print_error, print_table, report
-from gateway.errors import CallError, ConfigError, UnknownName, UsageError
+from gateway.errors import CallError, Code, ConfigError, UnknownName, UsageError
 
 if TYPE_CHECKING:
     from gateway.core import Gateway
     from gateway.protocol.codec import Json
     from gateway.settings.clients import Client
-    from gateway.setup.editing import Changes, Editor
+    from gateway.setup.editing import Editor
     from gateway.setup.importing import Import, Origin
 
 CLIENT_NAMES = "claude-desktop, claude-code, cursor, vscode, windsurf, cline, gemini, codex or zed"
@@ -40,7 +40,7 @@ def import_(
         return
     source = invocation().source
     plan = _planned(origins(origin))
-    is_written = bool(plan.new) and not dry_run and confirm(f"Add {len(plan.new)} to your config?", unattended=True)
+    is_written = plan.has_changes and not dry_run and confirm(f"Add {len(plan.new)} to your config?", unattended=True)
     failures: dict[str, str] = {}
     if is_written:
         with Editor(source.home, "import") as editor:
@@ -63,7 +63,7 @@ def connect(
 ) -> None:
     """Add the gateway to a client's config."""
     from gateway.settings.clients import CLIENTS, client_named
-    from gateway.setup.connecting import gateway_entry, lines_to_paste, place_in
+    from gateway.setup.connecting import gateway_entry, lines_to_paste, place_in, renewed
     from gateway.setup.editing import Editor, read_if_any
 
     if (known := client_named(client)) is None:
@@ -86,8 +86,9 @@ def connect(
             _install_if_wanted(
                 invocation().load().servers, f"{known.title} cannot ask before an install. Install these now?"
             )
-        entry = gateway_entry(known, source, search_mode=_needs_search_mode(known, expose))
-        editor.change(path, {location: earlier | entry, **dict.fromkeys(moved)})
+        mode = expose or ("search" if _needs_search_mode(known, None) else None)
+        entry = renewed(earlier, gateway_entry(known, source, search_mode=mode == "search"), keeps_mode=mode is None)
+        editor.change(path, {location: entry, **dict.fromkeys(moved)})
     lines = [f"{known.title} now starts the gateway ({path}). Restart it to see the tools."]
     lines += [f"Moved behind the gateway: {', '.join(moved.values())}"] if moved else []
     lines += [f"Left in {known.title}: {name} ({why.partition(chr(10))[0]})" for name, why in kept.items()]
@@ -120,12 +121,14 @@ def _planned(origins: list[Origin]) -> Import:
 
 
 def _outcomes(plan: Import) -> list[Json]:
+    from gateway.setup.importing import is_switched_on
+
     return [
         {
             "action": "add" if item.entry else "keep" if item.name else "skip",
             "name": item.name if item.entry else item.found.name,
             "from": item.origin.client.title if item.origin.client else item.origin.path.name,
-            "remark": item.remark,
+            "remark": "switched off" if item.entry and not is_switched_on(item.entry) else item.remark,
             "runs": launch_text(item.entry) if item.entry else "",
         }
         for item in plan.items
@@ -156,13 +159,14 @@ async def _try_each(gateway: Gateway, names: Iterable[str]) -> dict[str, str]:
 
     failures = {}
     for name in names:
-        if (child := gateway.supervisor.children.get(name)) is None:
-            failures[name] = "it is switched off"
-            continue
+        child = gateway.supervisor.children[name]
         try:
             await gateway.supervisor.meet(child, gateway.caller)
         except CallError as error:
-            failures[name] = str(error)
+            is_unasked = error.code == Code.CONSENT_REQUIRED
+            failures[name] = (
+                f"{name} needs an install. Run this again on a terminal, or with --yes." if is_unasked else str(error)
+            )
         Terminal.clear()
         print_error(failures[name]) if name in failures else note(f"{name} works.")
         await child.stop()
@@ -172,24 +176,32 @@ async def _try_each(gateway: Gateway, names: Iterable[str]) -> dict[str, str]:
 def _move(client: Client, path: Path, editor: Editor) -> tuple[dict[tuple[str, ...], str], dict[str, str]]:
     """The originals that work behind the gateway, by where they stand, and why each of the others stays."""
     from gateway.settings.dialects import is_gateway
-    from gateway.setup.importing import Origin, own_section
+    from gateway.setup.importing import Origin, is_switched_on, own_section
 
     source = invocation().source
     plan = _planned([Origin(path, client)])
     plan.write(editor)
-    names = dict.fromkeys(item.name for item in plan.items if item.name)
+    section, entries = own_section(source)
+    wanted = [item for item in plan.items if item.name and is_switched_on(item.found.entry)]
+    names = list(dict.fromkeys(item.name or "" for item in wanted))
+    were_off = [name for name in names if not is_switched_on(entries[name])]
+    _switch(editor, section, were_off, on=True)
     failures = with_gateway(lambda gateway: _try_each(gateway, names))
     # What stays in the client must not run here as well.
-    stays: Changes = {(own_section(source)[0], name, "enabled"): False for name in failures if name in plan.new}
-    if stays:
-        editor.change_config(source, stays)
-    others = [item for item in plan.items if not is_gateway(item.found.entry)]
-    moved = {item.found.location: item.found.name for item in others if item.name and item.name not in failures}
+    _switch(editor, section, [name for name in failures if name in plan.new or name in were_off], on=False)
+    moved = {item.found.location: item.found.name for item in wanted if item.name not in failures}
+    left = (item for item in plan.items if item.found.location not in moved and not is_gateway(item.found.entry))
     return moved, {
-        item.found.name: failures.get(item.name or "", item.remark)
-        for item in others
-        if item.found.location not in moved
+        item.found.name: failures.get(item.name, "it is switched off") if item.name else item.remark for item in left
     }
+
+
+def _switch(editor: Editor, section: str, names: list[str], *, on: bool) -> None:
+    values = {"enabled": None, "disabled": None} if on else {"enabled": False}
+    if names:
+        editor.change_config(
+            invocation().source, {(section, name, key): values[key] for name in names for key in values}
+        )
 
 
 def _needs_search_mode(client: Client, chosen: str | None) -> bool:

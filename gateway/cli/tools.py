@@ -76,7 +76,7 @@ def call(
 ) -> None:
     """Call a tool and print its value."""
     from gateway.cli.arguments import read_words, typed
-    from gateway.protocol.content import blocks_of, raise_if_failed, value_of
+    from gateway.protocol.content import blocks_of, raise_if_failed, text_of, value_of
 
     given, texts = read_words(words or [], args)
 
@@ -94,7 +94,8 @@ def call(
         print_json(result)
         raise typer.Exit(bool(result.get("isError")))
     raise_if_failed(result)
-    print_value(value_of(result))
+    is_only_text = "structuredContent" not in result and all(block.get("type") == "text" for block in blocks_of(result))
+    print_value(text_of(result) if is_only_text and not invocation().as_json else value_of(result))
     if "structuredContent" in result and any(block.get("type") != "text" for block in blocks_of(result)):
         note("The result also holds images or other content. --raw prints all of it.")
 

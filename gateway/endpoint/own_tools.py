@@ -155,8 +155,6 @@ class OwnTools:
         tool = registry.catalog.by_name.get(arguments["name"])
         if tool is None or not tool.is_for(caller):
             raise registry.unknown_tool(arguments["name"], caller)
-        if tool.refusal:
-            raise tool.refusal.with_traceback(None)
         return result_of(registry.describe(tool))
 
     async def _call(self, arguments: Json, caller: Caller) -> Json:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from gateway.protocol.codec import Json, dumps_text
+from gateway.protocol.content import parsed
 from gateway.results.contents import Contents
 
 MAX_PREVIEW_CHARS = 1500
@@ -14,6 +15,17 @@ _MAX_SHAPE_CHARS = 600
 def summary(contents: Contents, ref: str, limit: int) -> Json:
     room = max(40, min(MAX_PREVIEW_CHARS, limit // 4))
     value = contents.value
+    # The two forms of a result may say different things. The smaller is shown beside the larger.
+    beside: Json = {}
+    if (
+        contents.structured is not None
+        and contents.written
+        and parsed(contents.written) not in (value, contents.structured)
+    ):
+        if contents.text != contents.written:
+            beside = {"text": _preview(contents.written, room)}
+        elif len(dumps_text(value)) <= room:
+            beside, value = {"structured": value}, contents.written
     largest = _largest_field(value)
     part = f' "{ref}#{largest}" is that field alone.' if largest else ""
     return {
@@ -23,6 +35,7 @@ def summary(contents: Contents, ref: str, limit: int) -> Json:
             shape for depth in (3, 2, 1, 0) if len(shape := _shape(value, depth)) <= min(room, _MAX_SHAPE_CHARS)
         ),
         "preview": _preview(value, room),
+        **beside,
         "note": f"Stored, as it is large. Pass the ref as any tool's argument, or to gateway_read_result.{part}",
     }
 

@@ -46,7 +46,7 @@ def grep(text: str, pattern: str, offset: int, limit: int) -> Json:
             line, counted = line + text.count("\n", counted, match.start()), match.start()
             matches.append({"offset": match.start(), "line": line, "text": text[start:end]})
             shown = max(match.end(), match.start() + 1) if end < len(text) and text[end] != "\n" else end + 1
-    except (regex.error, RecursionError, OverflowError) as error:
+    except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
         raise CallError(Code.INVALID_ARGUMENTS, f"The pattern is no regular expression: {error}.") from None
     except (TimeoutError, MemoryError):
         raise CallError(

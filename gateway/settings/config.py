@@ -161,7 +161,7 @@ def _read_server(spec: ServerSpec, found: Found, variables: Mapping[str, str], s
         problem = None
     except ValidationError as error:
         problem = explain(error)
-    except ConfigError as error:
+    except (ConfigError, OSError, ValueError) as error:
         problem = str(error)
     if expand.missing:
         names = ", ".join(expand.missing)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +35,10 @@ _RENAMED = {
     "startup_timeout_sec": "startTimeout",
 }
 _DROPPED = {"autoApprove", "alwaysAllow", "alwaysLoad", "trust", "source", "dev", "gallery", "version", "settings"}
+_SERVE_OPTIONS = {
+    *("--config", "--home", "--json", "--yes", "--verbose"),
+    *("--transport", "--host", "--port", "--no-auth", "--expose", "--reply-within", "--profile"),
+}
 _UNSUPPORTED = {
     "headersHelper": "its headers come from a command, which the gateway does not run",
     "sandboxEnabled": "it is sandboxed, and the gateway has no sandbox",
@@ -46,6 +52,8 @@ class Found:
     """The keys that lead to it in its file."""
     entry: Any
     problem: str | None = None
+    names_folder: bool = False
+    """Whether its `cwd` was written there, and is not only where its client happens to start it."""
 
 
 def is_gateway(entry: Any) -> bool:
@@ -55,7 +63,9 @@ def is_gateway(entry: Any) -> bool:
     args = entry.get("args")
     words = [str(word) for word in (entry.get("command", ""), *(args if isinstance(args, list) else ()))]
     is_named = any(program_name(word) == "gateway" or "mcp-tool-gateway" in word for word in words)
-    return (is_named and "serve" in words) or bool(re.search(r":8766/mcp/?$", str(entry.get("url", ""))))
+    after = words[words.index("serve") + 1 :] if "serve" in words else ["--"]
+    has_our_options = all(word.partition("=")[0] in _SERVE_OPTIONS for word in after if word.startswith("--"))
+    return (is_named and has_our_options) or bool(re.search(r":8766/mcp/?$", str(entry.get("url", ""))))
 
 
 class Dialect:
@@ -77,8 +87,8 @@ class Dialect:
             for name, raw in section.items():
                 try:
                     entry = self._translate(name, raw, project) if isinstance(raw, dict) else raw
-                    yield Found(name, (*location, name), entry)
-                except ConfigError as error:
+                    yield Found(name, (*location, name), entry, names_folder="cwd" in _object(raw))
+                except (ConfigError, OSError, ValueError, ArithmeticError, RuntimeError) as error:
                     yield Found(name, (*location, name), raw, str(error).rstrip("."))
 
     def _sections(self) -> Iterator[tuple[Location, Path | None]]:
@@ -167,10 +177,18 @@ class Dialect:
         default = project or (f"${{{WORKSPACE}}}" if self._client and self._client.runs_in_project else None)
         return str(Path(default or self._path.parent, given)) if isinstance(given, str) else default and str(default)
 
+    @cached_property
+    def _user_document(self) -> Mapping[str, Any]:
+        """A project's servers are switched off in the user's own file."""
+        if self._client and project_of(self._path, self._client):
+            with contextlib.suppress(ConfigError):
+                return read_document(self._client.user_file())
+        return self._document
+
     def _is_switched_off(self, name: str, project: Path | None) -> bool:
         if self._name == "claude-code":
-            here = _object(_object(self._document.get("projects")).get(str(project or Path.cwd())))
-            return any(name in _list(where.get("disabledMcpServers")) for where in (self._document, here))
+            here = _object(_object(self._user_document.get("projects")).get(str(project or Path.cwd())))
+            return any(name in _list(where.get("disabledMcpServers")) for where in (self._user_document, here))
         if self._name != "gemini":
             return False
         rules, switches = _object(self._document.get("mcp")), self._path.with_name("mcp-server-enablement.json")

@@ -174,23 +174,24 @@ class Profile(Section):
     model_config = ConfigDict(extra="forbid")
 
     allow: list[str] = Field(["*"], description="Globs over full names, such as `github.*`.")
-    deny: list[str] = Field([], description="Globs that win over `allow`.")
+    deny: list[str] = Field([], description="Globs that win over `allow`. They also match listed names and servers.")
     read_only: bool = Field(False, description="Only tools that are marked read-only.")
     rate_limit: RateText | None = Field(None, description='Calls for each holder, such as `"100/minute"`.')
     allow_install: bool = Field(False, description="The holder may consent to installs.")
     allow_panel: bool = Field(False, description="The holder may use the panel.")
 
     def permits(self, full_name: str, *, read_only: bool = True) -> bool:
-        def matches(globs: list[str]) -> bool:
-            return any(fnmatchcase(full_name, glob) for glob in globs)
+        is_allowed = any(fnmatchcase(full_name, glob) for glob in self.allow) and (read_only or not self.read_only)
+        return is_allowed and not self.denies(full_name, full_name.partition(".")[0])
 
-        return (read_only or not self.read_only) and matches(self.allow) and not matches(self.deny)
+    def denies(self, *names: str) -> bool:
+        return any(fnmatchcase(name, glob) for glob in self.deny for name in names)
 
     def reaches(self, server: str) -> bool:
         """Whether the holder may know of the server: anything of it could be allowed."""
         named = any(fnmatchcase(server, glob.rpartition(".")[0]) or glob.startswith("*") for glob in self.allow)
         begun = any(glob.startswith(f"{server}.") or fnmatchcase(f"{server}.", glob) for glob in self.allow)
-        return (named or begun) and not any(fnmatchcase(f"{server}.", glob) for glob in self.deny)
+        return (named or begun) and not self.denies(f"{server}.", server)
 
 
 class ConfigFile(Section):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,8 +13,9 @@ from typing import Any
 from urllib.parse import unquote
 
 _SECRET_NAME = re.compile(r"key|token|secret|passw|pass\b|pwd|auth|credential|cookie|signature|(?<![a-z])pat\b", re.I)
-_URL_PASSWORD = re.compile(r"://(?:[^/:@\s]*:)?([^/@\s]+)@")
-_NAMED_VALUE = re.compile(r"([\w-]{1,64})(?:=|: ?)(?:(?:Bearer|Basic) )?([^&\s]+)")
+_URL_PASSWORD = re.compile(r"://(?:[^/:@\s]*:)?([^/?\s]+)@")
+_NAMED_VALUE = re.compile(r"([\w-]{1,64})(?:=|: ?)(?:(?:Bearer|Basic) )?([^&;\s]+)")
+_PATH_NAME = re.compile(r"file|path|dir|folder", re.I)
 # Hiding anything shorter would garble ordinary text.
 _SHORTEST = 4
 _SHORTEST_UNNAMED = 8
@@ -29,8 +33,8 @@ class Secrets:
     def find(cls, entry: Mapping[str, Any], variables: Mapping[str, str]) -> Secrets:
         """Whatever has a telling name or stands in a URL, and any long value that came from a variable."""
         found = {*_walk("", entry), *_walk("", variables)}
-        found |= {value for value in variables.values() if len(value) >= _SHORTEST_UNNAMED}
-        kept = [value for value in found if len(value) >= _SHORTEST and not _is_ordinary(value)]
+        found |= {value for value in variables.values() if len(value) >= _SHORTEST_UNNAMED and not _is_path(value)}
+        kept = [value for value in found if len(value) >= _SHORTEST and value.lower() not in ("true", "false", "none")]
         return cls(tuple(sorted(kept, key=lambda value: (-len(value), value))))
 
     def hide(self, text: str) -> str:
@@ -39,8 +43,10 @@ class Secrets:
         return text
 
 
-def _is_ordinary(value: str) -> bool:
-    return value.lower() in ("true", "false", "none") or (PurePath(value).is_absolute() and "=" not in value)
+def _is_path(value: str) -> bool:
+    """One base64 key in 64 starts with a slash, so a path must also start in a folder that exists."""
+    path = PurePath(value)
+    return path.is_absolute() and os.path.isdir(PurePath(*path.parts[:2]))  # noqa: PTH112 (never raises)
 
 
 def _walk(name: str, value: Any) -> Iterator[str]:
@@ -51,7 +57,10 @@ def _walk(name: str, value: Any) -> Iterator[str]:
         for before, item in zip(["", *value], value, strict=False):
             yield from _walk(before if str(before).startswith("-") and "=" not in str(before) else name, item)
     elif isinstance(value, str):
-        if looks_secret(name):
+        if value.lstrip().startswith("{"):
+            with contextlib.suppress(ValueError, RecursionError):
+                yield from list(_walk("", json.loads(value)))
+        if looks_secret(name) and not _is_path(value) and not (_PATH_NAME.search(name) and os.sep in value):
             yield from (value, re.sub(r"^(Bearer|Basic|Token) +", "", value), *value.splitlines())
         for password in _URL_PASSWORD.findall(value):
             yield from (password, unquote(password))

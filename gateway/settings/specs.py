@@ -18,6 +18,7 @@ from gateway.settings.manifests import Manifest, manifests
 from gateway.settings.models import Rate, ServerEntry, Settings
 from gateway.settings.packages import Kind, Launch, Package, parse_package, program_name, read_launch_line
 from gateway.settings.secrets import Secrets
+from gateway.settings.variables import started_in
 
 T = TypeVar("T")
 
@@ -85,9 +86,14 @@ class ServerSpec:
     @cached_property
     def fingerprint(self) -> str:
         """Changes when the server must be restarted, and stays when only limits or names change."""
-        entry = self.entry
+        return digest(self.launch_digest, None if self.entry.url else self.folder)
+
+    @cached_property
+    def launch_digest(self) -> str:
+        """The same in every project, for a server that runs in whichever is open."""
+        entry, folder = self.entry, None if self.entry.cwd == started_in() else self.folder
         remote = entry.url, entry.headers, entry.type
-        local = self.package and self.package.key, self.launch[1:], self.env, self.config, self.folder
+        local = self.package and self.package.key, self.launch[1:], self.env, self.config, folder
         return digest(remote if entry.url else local, entry.protocol, self.problem)
 
     def tool_timeout(self, needed: float | None = None) -> float:
@@ -95,8 +101,10 @@ class ServerSpec:
         return _first(self.entry.tool_timeout, max(needed or 0, self.settings.tool_timeout))
 
     def offers(self, tool: str) -> bool:
+        spellings = tool, f"{self.name}.{tool}", f"{self.prefix}_{tool}"
+
         def matches(globs: list[str]) -> bool:
-            return any(fnmatchcase(name, glob) for glob in globs for name in (tool, f"{self.name}.{tool}"))
+            return any(fnmatchcase(name, glob) for glob in globs for name in spellings)
 
         included = self.entry.include_tools
         return (included is None or matches(included)) and not matches(self.entry.exclude_tools)

@@ -22,13 +22,16 @@ def read_env_file(path: Path) -> dict[str, str]:
     return {name: value for name, value in saved.items() if value is not None}
 
 
+def started_in() -> str:
+    try:
+        return os.environ.get(WORKSPACE) or str(Path.cwd())
+    except OSError:
+        return str(Path.home())
+
+
 def load_variables(env_file: Path) -> dict[str, str]:
     """The environment, over the values in `env_file`."""
-    try:
-        started_in = Path.cwd()
-    except OSError:
-        started_in = Path.home()
-    return {WORKSPACE: str(started_in), **read_env_file(env_file), **os.environ}
+    return {WORKSPACE: started_in(), **read_env_file(env_file), **os.environ}
 
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:

@@ -9,10 +9,10 @@ from gateway.settings.clients import Client
 from gateway.settings.config import ConfigSource
 from gateway.settings.dialects import Entry, Location, is_gateway
 from gateway.settings.variables import VARIABLE, WORKSPACE, read_env_file
-from gateway.setup.editing import read_if_any
 
 # A first call may include an install, and a person's answer before it.
 PATIENCE_SECONDS = 600
+_KEPT_OPTIONS = ("--config", "--home", "--expose", "--profile", "--reply-within")
 
 
 def gateway_entry(client: Client, source: ConfigSource, *, search_mode: bool) -> Entry:
@@ -26,9 +26,24 @@ def gateway_entry(client: Client, source: ConfigSource, *, search_mode: bool) ->
     names = _variables_from_environment(source)
     if client.name == "codex":
         entry |= {"tool_timeout_sec": PATIENCE_SECONDS, **({"env_vars": names} if names else {})}
+    if client.name in ("cursor", "vscode") and f"${{{WORKSPACE}}}" in _config_text(source):
+        entry["env"] = {WORKSPACE: f"${{{WORKSPACE}}}"}  # They may start the gateway elsewhere.
     if client.name == "gemini" and names:
         entry["env"] = {name: f"${name}" for name in names}
     return entry
+
+
+def renewed(earlier: Entry, new: Entry, *, keeps_mode: bool) -> Entry:
+    """What a person has added to the entry stays: dropping a `--profile` would give the client more rights."""
+    replaced = {word for word in new["args"] if word.startswith("--")} | (set() if keeps_mode else {"--expose"})
+    kept: list[str] = []
+    words = iter(map(str, earlier.get("args", ())))
+    for word in words:
+        if (option := word.partition("=")[0]) in _KEPT_OPTIONS:
+            given = [word] if "=" in word else [word, next(words, "")]
+            kept += [] if option in replaced else given
+    env = new.get("env", {}) | earlier.get("env", {})
+    return new | earlier | {"command": new["command"], "args": new["args"] + kept} | ({"env": env} if env else {})
 
 
 def place_in(client: Client, document: Entry) -> tuple[Location, Entry]:
@@ -49,8 +64,10 @@ def lines_to_paste(client: Client, entry: Entry) -> str:
     return tomlkit.dumps(document).rstrip()
 
 
+def _config_text(source: ConfigSource) -> str:
+    return read_text(source.path) if source.path.exists() else ""
+
+
 def _variables_from_environment(source: ConfigSource) -> list[str]:
-    if not read_if_any(source.path):
-        return []
-    used = {match[1] for match in VARIABLE.finditer(read_text(source.path)) if match[1]}
+    used = {match[1] for match in VARIABLE.finditer(_config_text(source)) if match[1]}
     return sorted(used - {WORKSPACE, *read_env_file(source.env_file)})

@@ -12,8 +12,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from filelock import FileLock
-from pydantic import BaseModel, ValidationError
+from filelock import BaseFileLock, FileLock
+from pydantic import BaseModel, Field, ValidationError
 
 from gateway.errors import ConfigError, UsageError
 from gateway.files import decode, encoding_of, file_name, write_atomically
@@ -35,6 +35,7 @@ class Edit(BaseModel):
     backup: Path | None
     """None if the file was new."""
     digest_after: str
+    made_at: float = Field(default_factory=time.time)
     earlier_values: list[tuple[list[str], Any]]
 
 
@@ -43,13 +44,17 @@ class _Journal(BaseModel):
     commands: list[list[Edit]] = []
 
 
+def editing_lock(home: Home) -> BaseFileLock:
+    return FileLock(home.data / "locks" / "editing.lock")
+
+
 class Editor:
     """Use it with `with`. What one block changes is undone as one, under the name of its `purpose`."""
 
     def __init__(self, home: Home, purpose: str) -> None:
         self.edits: list[Edit] = []
         self._journal = home.data / "undo" / f"{file_name(purpose)}.json"
-        self._lock = FileLock(home.data / "locks" / "editing.lock")
+        self._lock = editing_lock(home)
 
     def __enter__(self) -> Editor:
         return self
@@ -66,8 +71,9 @@ class Editor:
 
     def change_config(self, source: ConfigSource, changes: Changes) -> Path:
         """The built-in default is never touched: the user gets a copy first."""
-        if source.is_default:
-            write_atomically(source.home.user_config, shipped(CONFIG_NAME).read_bytes())
+        with self._lock:
+            if source.is_default:
+                write_atomically(source.home.user_config, shipped(CONFIG_NAME).read_bytes())
         self.change(source.path, changes)
         return source.path
 
@@ -77,19 +83,37 @@ class Editor:
             if not journal.commands:
                 raise UsageError("There is nothing to undo. Backups, if any, lie beside the files as *.bak.")
             edits = journal.commands.pop()
+            self._check_no_later_move(edits)
             for edit in reversed(edits):
                 _reverse(edit)
         return list(dict.fromkeys(edit.path for edit in edits))
 
+    def _check_no_later_move(self, edits: list[Edit]) -> None:
+        """A move may have relied on entries that these edits added, which would then be configured nowhere."""
+        has_added = any(
+            value is None and keys[-1] != "gateway" for edit in edits for keys, value in edit.earlier_values
+        )
+        for path in self._journal.parent.glob("connect-*.json") if has_added else ():
+            later = (
+                edit for command in _read_journal(path).commands for edit in command if edit.made_at > edits[-1].made_at
+            )
+            if any(len(edit.earlier_values) > 1 for edit in later):
+                client = path.stem.removeprefix("connect-")
+                raise UsageError(f"A later --move may rely on this. First run: gateway connect {client} --undo")
+
     @contextlib.contextmanager
     def _changing_journal(self) -> Iterator[_Journal]:
         with self._lock:
-            try:
-                journal = _Journal.model_validate_json(self._journal.read_bytes())
-            except (FileNotFoundError, ValidationError):
-                journal = _Journal()
+            journal = _read_journal(self._journal)
             yield journal
             write_atomically(self._journal, journal.model_dump_json().encode())
+
+
+def _read_journal(path: Path) -> _Journal:
+    try:
+        return _Journal.model_validate_json(path.read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return _Journal()
 
 
 def read_if_any(path: Path) -> dict[str, Any]:

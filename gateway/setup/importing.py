@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gateway.errors import ConfigError, UnknownName
-from gateway.files import digest
 from gateway.settings.clients import CLIENTS, Client, client_named, recognise
 from gateway.settings.config import RESERVED_NAMES, ConfigSource
-from gateway.settings.dialects import CLIENT_TIMEOUT_SECONDS, Dialect, Entry, Found, is_gateway
-from gateway.settings.variables import Expansion, load_variables
+from gateway.settings.dialects import CLIENT_TIMEOUT_SECONDS, Dialect, Entry, Found, Location, is_gateway
+from gateway.settings.variables import WORKSPACE, Expansion, load_variables
 from gateway.setup.editing import Editor, read_if_any
 from gateway.setup.secret_store import SecretStore
 
-_LAUNCH_KEYS = ("command", "args", "env", "url", "headers", "use", "package", "config")
+_LAUNCH_KEYS = ("command", "args", "env", "url", "headers", "use", "package", "config", "includeTools", "excludeTools")
+_OPEN_PROJECT = f"${{{WORKSPACE}}}"
 
 
 @dataclass(frozen=True)
@@ -66,12 +66,14 @@ def own_section(source: ConfigSource) -> tuple[str, dict[str, Any]]:
 class Import:
     def __init__(self, source: ConfigSource) -> None:
         self.items: list[Item] = []
-        self.secrets = SecretStore(source.env_file)
+        self.secrets = SecretStore(source)
         self._source = source
         self._section, existing = own_section(source)
         self._expand = Expansion(load_variables(source.env_file))
         self._taken = {*RESERVED_NAMES, *existing}
-        self._by_launch = {self._launch(entry): name for name, entry in existing.items() if isinstance(entry, dict)}
+        # With their secrets still in them, to compare.
+        self._known = {name: entry for name, entry in existing.items() if isinstance(entry, dict)}
+        self._amendments: dict[Location, Any] = {}
 
     @property
     def new(self) -> dict[str, Entry]:
@@ -82,40 +84,79 @@ class Import:
             return
         document = read_if_any(origin.path)
         origin = Origin(origin.path, origin.client or recognise(origin.path, document))
-        self.items += self._plan(origin, Dialect(origin.path, document, origin.client).entries())
+        for found in Dialect(origin.path, document, origin.client).entries():
+            self.items.append(self._plan(origin, found))
 
     def write(self, editor: Editor) -> None:
-        if self.new:
-            self.secrets.save()
-            editor.change_config(self._source, {(self._section, name): entry for name, entry in self.new.items()})
+        self.secrets.save()
+        if changes := {(self._section, name): entry for name, entry in self.new.items()} | self._amendments:
+            editor.change_config(self._source, changes)
 
-    def _plan(self, origin: Origin, entries: Iterator[Found]) -> Iterator[Item]:
-        for found in entries:
-            if problem := _why_not(found):
-                yield Item(origin, found, remark=problem)
-                continue
-            entry = _as_it_ran(found.entry, origin)
-            if name := self._by_launch.get(launch := self._launch(entry)):
-                yield Item(origin, found, name, remark=f"already there as {name}")
-                continue
-            name = self._by_launch[launch] = self._free_name(found.name, origin)
-            self._taken.add(name)
-            entry = self.secrets.without_secrets(name, entry)
-            remarks = [f"renamed, as {found.name} is taken"] if name != found.name else []
-            remarks += ["switched off"] if entry.get("disabled") or entry.get("enabled") is False else []
-            yield Item(origin, found, name, entry, "; ".join(remarks))
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.new or self._amendments)
 
-    def _launch(self, entry: Mapping[str, Any]) -> str:
-        """Equal for entries that run the same server. The folder counts only where the line depends on it."""
+    def _plan(self, origin: Origin, found: Found) -> Item:
+        if problem := _why_not(found):
+            return Item(origin, found, remark=problem)
+        entry = _as_it_ran(found.entry, origin)
+        for name, other in self._known.items():
+            if self._launch(other) == self._launch(entry) and self._share_folder(name, entry, found, origin):
+                if name in self.new and is_switched_on(entry):
+                    self._amend(name, enabled=None, disabled=None)
+                return Item(origin, found, name, remark=f"already there as {name}")
+        name = self._free_name(found.name, origin)
+        self._known[name] = entry
+        self._taken.add(name)
+        remark = f"renamed, as {found.name} is taken" if name != found.name else ""
+        return Item(origin, found, name, self.secrets.without_secrets(name, entry), remark)
+
+    def _launch(self, entry: Mapping[str, Any]) -> list[Any]:
+        return [self._expand(entry.get(key) or None) for key in _LAUNCH_KEYS]
+
+    def _share_folder(self, name: str, entry: Entry, found: Found, origin: Origin) -> bool:
+        """Whether the known entry can run where this one ran. If need be, it now runs in whichever project is open."""
+        theirs, mine = self._known[name].get("cwd"), entry.get("cwd")
+        if theirs == mine:
+            return True
+        folders = [Path(str(self._expand(folder))) for folder in (mine, theirs) if folder]
         words = [entry.get("command"), *(entry["args"] if isinstance(entry.get("args"), list) else ())]
-        folder = Path(str(self._expand(entry.get("cwd", ""))))
-        is_local = any(_is_in(folder, word) for word in words)
-        return digest([self._expand(entry.get(key) or None) for key in _LAUNCH_KEYS], is_local and str(folder))
+        if found.names_folder or any(_is_in(folder, word) for folder in folders for word in words):
+            return False
+        if theirs == _OPEN_PROJECT or not (origin.client and origin.client.runs_in_project):
+            return True
+        first = next((item.found for item in self.items if item.name == name and item.entry), None)
+        if first.names_folder if first else theirs and not _is_a_clients_folder(folders[-1]):
+            return False
+        self._amend(name, cwd=_OPEN_PROJECT)
+        return True
+
+    def _amend(self, name: str, **values: Any) -> None:
+        self._known[name] = self._known[name] | values
+        for key, value in values.items():
+            if name not in self.new:
+                self._amendments[self._section, name, key] = value
+            elif value is None:
+                self.new[name].pop(key, None)
+            else:
+                self.new[name][key] = value
 
     def _free_name(self, name: str, origin: Origin) -> str:
         stem = f"{name}-{origin.client.name}" if origin.client else f"{name}-imported"
         candidates = (name, stem, *(f"{stem}-{number}" for number in range(2, len(self._taken) + 3)))
         return next(candidate for candidate in candidates if candidate not in self._taken and candidate.strip())
+
+
+def is_switched_on(entry: Entry) -> bool:
+    return not entry.get("disabled") and entry.get("enabled") is not False
+
+
+def _is_a_clients_folder(folder: Path) -> bool:
+    """Then an earlier import, and no person, is likely to have chosen it."""
+    return any(
+        _is_in(folder, client.project_file) or folder in (path.parent for path in client.existing_user_files())
+        for client in CLIENTS.values()
+    )
 
 
 def _why_not(found: Found) -> str | None:

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from gateway.children.child import Child
 from gateway.files import file_name, read_text, write_atomically
 from gateway.protocol.codec import Json
+from gateway.settings.variables import map_texts
 
 # What a model reads, and what the gateway's own rules go by.
 _PINNED = ("title", "description", "inputSchema", "outputSchema", "annotations")
@@ -62,7 +63,10 @@ def _is_pinned(child: Child) -> bool:
 
 def _current(child: Child) -> dict[str, Json]:
     tools = child.known.snapshot.tools if child.known.snapshot else []
-    return {tool["name"]: {key: tool[key] for key in _PINNED if key in tool} for tool in tools}
+    return {
+        tool["name"]: {key: map_texts(tool[key], child.spec.secrets.hide) for key in _PINNED if key in tool}
+        for tool in tools
+    }
 
 
 def _difference(name: str, before: Json | None, now: Json) -> str:

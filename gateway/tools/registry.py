@@ -63,6 +63,8 @@ class Registry:
 
     def describe(self, tool: Tool) -> Json:
         """The tool, and how things stand with its server."""
+        if tool.refusal:
+            raise tool.refusal.with_traceback(None)
         if (child := tool.child) is None:
             return {**tool.describe(), "installed": True}
         snapshot = child.known.snapshot
@@ -117,6 +119,7 @@ class Registry:
 
     async def _learn(self, name: str, caller: Caller, look: Callable[[], T | None]) -> T | None:
         """The name may be of a server that was never listed. Its beginning only suggests which to start."""
+        self.supervisor.look_again()
         for child in self._strangers(caller):
             rest = _after(name, f"{child.spec.name}.") or _after(name, f"{child.spec.prefix}_")
             if rest and child.spec.offers(rest) and caller.may_use(f"{child.spec.name}.{rest}"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -125,9 +126,14 @@ class Tool:
         return schemas.flaw(self.definition.get("inputSchema") or {})
 
     def is_for(self, caller: Caller) -> bool:
-        """The gateway's own tools are for all, since whatever they reach is checked in turn."""
-        if caller.profile is None or self.server == OWN_SERVER:
+        """The gateway's own tools need no `allow`, since whatever they reach is checked in turn."""
+        if caller.profile is None:
             return True
+        if self.server == OWN_SERVER:
+            named = (glob for glob in caller.profile.deny if glob.startswith(OWN_SERVER))
+            return not any(fnmatchcase(name, glob) for glob in named for name in (self.full_name, self.listed_name))
+        if caller.profile.denies(self.listed_name):
+            return False
         is_allowed = caller.may_use(self.full_name, read_only=self.is_read_only)
         return is_allowed and all(part.is_for(caller) for part in self.parts)
 

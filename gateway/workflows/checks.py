@@ -11,7 +11,7 @@ from gateway.tools.schemas import flaw, properties_of
 from gateway.workflows.expressions import braced, paths_in
 
 MAX_STEPS = 200
-_BUILT_IN = ("inputs", "result", "index", "worker", "error")
+_BUILT_IN = ("inputs", "result", "index", "worker", "attempt", "error")
 
 
 def all_steps(steps: Sequence[Step]) -> Iterator[Step]:
@@ -77,7 +77,7 @@ class _References:
         if step.on_error:
             self._in_step(step.on_error, known | {"error"}, f"{place}.onError")
         after = known | {"result", step.output or "result"}
-        inside = after | {"index"} if step.repeat else known
+        inside = after | {"attempt"} if step.repeat else known
         self.in_template([step.arguments, _expression(step.until)], inside, where)
         self.in_template(step.value, self.in_steps(step.steps, inside, f"{place}."), where)
         self.in_template([_expression(step.assert_), step.message], after, where)

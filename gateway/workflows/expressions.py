@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json
+from gateway.errors import CallError, Code
+from gateway.protocol.codec import MAX_MESSAGE_BYTES, MAX_NESTING, Json
 from gateway.results.contents import as_text
 
 if TYPE_CHECKING:
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 
 _CLOSING = re.compile(r"(?=\}\})")
 _MAX_CLOSINGS_TRIED = 20
+# In characters, with each number, list or object counted as many, since those take far longer to write out.
+MAX_VALUE_WEIGHT = 256_000_000
+_ITEM_WEIGHT = 128
 
 
 @functools.lru_cache(maxsize=1024)
@@ -68,6 +72,25 @@ def _as_text(source: str, expression: Query, scope: Json) -> str:
     if (value := expression.search(scope)) is None:
         raise ValueError(f"{source!r} is null, so it cannot stand in a text; write {source} || '' to allow that")
     return as_text(value)
+
+
+def bounded(value: Any) -> Any:
+    """A value that holds itself twice costs nothing to make, and doubles what it takes to write out."""
+    weights: dict[int, int] = {}
+
+    def weight(part: Any, depth: int) -> int:
+        if not isinstance(part, dict | list):
+            return len(part) if isinstance(part, str) else _ITEM_WEIGHT
+        if depth > MAX_NESTING:
+            raise ValueError(f"its value would nest deeper than {MAX_NESTING} levels")
+        if id(part) not in weights:
+            inner = part.values() if isinstance(part, dict) else part
+            weights[id(part)] = _ITEM_WEIGHT + sum(weight(item, depth + 1) for item in inner)
+        return weights[id(part)]
+
+    if weight(value, 0) > MAX_VALUE_WEIGHT:
+        raise CallError(Code.TOO_LARGE, "Its value would be too large. Keep less of each result, or split the work.")
+    return value
 
 
 def holds(condition: str | bool, scope: Json) -> bool:

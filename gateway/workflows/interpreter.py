@@ -11,7 +11,7 @@ from gateway.protocol.codec import Json
 from gateway.settings.workflows import Definition, Range, Step
 from gateway.tools.schemas import properties_of
 from gateway.workflows.checks import label, tools_of
-from gateway.workflows.expressions import braced, holds, render
+from gateway.workflows.expressions import bounded, braced, holds, render
 from gateway.workflows.run import Run
 
 MAX_ITEMS = 10_000
@@ -59,10 +59,11 @@ class _Interpreter:
         try:
             if not holds(step.when, scope):
                 return scope.get(step.output or "")
-            items = None if step.for_each is None else _items(step.for_each, scope)
-        except ValueError as error:
+            if step.for_each is None:
+                return await self._guarded(step, scope, place)
+            return bounded(await self._each(step, _items(step.for_each, scope), scope, place))
+        except (CallError, ValueError) as error:
             raise _Failed(label(step, place), error) from None
-        return await (self._guarded(step, scope, place) if items is None else self._each(step, items, scope, place))
 
     async def _each(self, step: Step, items: Sequence[Any], scope: Json, place: str) -> list[Any]:
         """After a failure no item is begun, and those under way finish, so that the record of what was done is true."""
@@ -106,22 +107,22 @@ class _Interpreter:
     async def _repeated(self, step: Step, scope: Json, place: str) -> Any:
         results: list[Any] = []
         scope = {**scope, "result": None}
-        for index in range(step.repeat or 0):
-            await asyncio.sleep(step.delay if index else 0)
-            result = await self._body(step, {**scope, "index": index}, place)
+        for attempt in range(1, (step.repeat or 0) + 1):
+            await asyncio.sleep(step.delay if attempt > 1 else 0)
+            result = await self._body(step, {**scope, "attempt": attempt}, place)
             results = [*results, result] if step.collect else results
-            scope = _with_result(step, {**scope, "index": index}, result)
+            scope = _with_result(step, {**scope, "attempt": attempt}, result)
             if step.until and holds(step.until, scope):
                 break
         else:
             if step.until:
                 raise _unmet(step, scope, f"{step.until} still did not hold after {step.repeat} tries.")
-        return results if step.collect else scope["result"]
+        return bounded(results) if step.collect else scope["result"]
 
     async def _body(self, step: Step, scope: Json, place: str) -> Any:
         self._run.count_step()
         if step.tool:
-            arguments = render(step.arguments, scope)
+            arguments = bounded(render(step.arguments, scope))
             if isinstance(step.arguments, dict):
                 arguments = {
                     key: value for key, value in arguments.items() if value is not None or step.arguments[key] is None
@@ -130,7 +131,7 @@ class _Interpreter:
         await asyncio.sleep(0)  # Loops without a call must not hold up other callers.
         scope = dict(scope)
         last = await self.steps(step.steps, scope, f"{place}.")
-        return render(step.value, scope) if step.has_value else last
+        return bounded(render(step.value, scope)) if step.has_value else last
 
 
 def _with_result(step: Step, scope: Json, result: Any) -> Json:

@@ -11,8 +11,10 @@ from gateway.calls.pipeline import Pipeline
 from gateway.context import Caller
 from gateway.errors import CallError, Code, RpcError, WorkflowError
 from gateway.protocol.codec import Json
-from gateway.protocol.content import raise_if_failed, value_of
+from gateway.protocol.content import raise_if_failed, text_of, value_of
+from gateway.results.contents import as_text
 from gateway.tools.registry import Registry
+from gateway.tools.schemas import properties_of, types_of
 from gateway.tools.tool import OWN_SERVER, Tool
 
 MAX_STEPS_RUN = 100_000
@@ -27,6 +29,8 @@ class Run:
         self._pipeline = pipeline
         self._done: Counter[str] = Counter()
         self._steps_run = 0
+        # A result that was JSON text, as its tool wrote it, for a step that takes it as text again.
+        self._spellings: dict[int, tuple[Any, str]] = {}
         # Each step counts its own progress from zero, so only its words are passed on.
         self._stepper = replace(caller, on_progress=self._pass_on)
 
@@ -55,12 +59,15 @@ class Run:
     async def call(self, step: str, name: str, arguments: Any) -> Any:
         try:
             tool = await self._registry.find_tool(name, self.caller)
-            result = await self._pipeline.call(tool, arguments, self._stepper)
+            result = await self._pipeline.call(tool, self._as_taken(arguments, tool), self._stepper)
         except RpcError as error:
             raise CallError("tool_error", error.message) from error
         raise_if_failed(result)
         self._done[step] += 1
-        return value_of(result)
+        value = value_of(result)
+        if result.get("structuredContent") is None and not isinstance(value, str) and (text := text_of(result)):
+            self._spellings[id(value)] = value, text
+        return value
 
     def failure(self, where: str, error: CallError) -> WorkflowError:
         done = ", ".join(step if count == 1 else f"{step} {count} times" for step, count in self._done.items())
@@ -68,6 +75,18 @@ class Run:
         return WorkflowError(
             error.code, f"Workflow {self._name!r} failed at {where}: {cause}\nAlready done: {done or 'nothing'}."
         )
+
+    def _as_taken(self, arguments: Any, tool: Tool) -> Any:
+        if not isinstance(arguments, dict):
+            return arguments
+        texts = [
+            name for name, field in properties_of(tool.input_schema).items() if types_of(field) - {"null"} == {"string"}
+        ]
+        given = {name: arguments[name] for name in texts if arguments.get(name) is not None}
+        return arguments | {name: self._as_text(value) for name, value in given.items()}
+
+    def _as_text(self, value: Any) -> str:
+        return self._spellings[id(value)][1] if id(value) in self._spellings else as_text(value)
 
     async def _reachable(self, names: Iterable[str], found: dict[str, Tool]) -> list[Tool]:
         for name in names:

@@ -79,3 +79,15 @@ def test_the_cache_is_shared_between_processes_and_can_be_cleared(client, world)
     assert serial(client) == 2
     assert world.json("cache", "clear")["cached"] == 1
     assert serial(client) == 3
+
+
+def test_a_glob_never_swallows_a_write_and_a_write_counts_while_the_cache_is_off(world):
+    servers = {"kid": world.child("kid", cache=["*"])}
+    client = world.configure(servers).connect()
+    serials = [
+        value(client.call(f"kid_{name}"))["serial"] for name in ("lookup", "append", "append", "lookup", "lookup")
+    ]
+    assert serials == [1, 2, 3, 4, 4]
+    world.configure(servers, cacheToolResults=False).run("tools", "call", "kid.append")
+    world.configure(servers)
+    assert serial(client) != 4

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from tests.support.client import code, text, value
-from tests.support.world import eventually, is_alive
+from tests.support.world import CHILD, eventually, is_alive
 
 
 @pytest.mark.parametrize("ending", ["idle", "end of input", signal.SIGTERM, signal.SIGKILL])
@@ -151,3 +151,23 @@ def test_a_child_gets_network_settings_and_its_own_variables_but_no_other_secret
     assert "depth" in seen["env"]["MCP_SERVER_CONFIG"]
     assert not {"OTHER_TOKEN", "GATEWAY_TOKEN", "MINE"} & seen["env"].keys()
     assert seen["cwd"] == str(world.folder)
+
+
+def test_a_running_gateway_notices_a_mended_and_a_changed_script(world):
+    script, original = world.folder / "server.py", CHILD.read_text()
+    script.write_text("raise SystemExit('not yet')")
+    client = world.configure({"kid": {"command": sys.executable, "args": ["server.py"]}}, idleTimeout=0.1).connect()
+    assert "kid_echo" not in client.tools()
+    script.write_text(original)
+    eventually(lambda: "kid_echo" in client.tools())
+    script.write_text(original.replace("def echo(", "def repeat("))
+    assert eventually(lambda: "kid_repeat" in client.tools())
+
+
+def test_a_subscription_outlives_an_edit_of_the_entry_and_an_odd_entry(world, modern):
+    client = world.configure({"kid": world.child("kid")}).connect(modern=modern)
+    client.listen(resourceSubscriptions=["note://kid"])
+    odd = {"a": {"command": "x", "timeout": float("inf")}, "b": {"command": "npx", "args": ["x"], "cwd": "x" * 5000}}
+    world.configure({"kid": world.child("kid", env={"EDITED": "1"}), **odd})
+    eventually(lambda: "EDITED" in value(client.call("kid_inspect"))["env"])
+    assert eventually(lambda: client.call("kid_touch", {"uri": "note://kid"}) and client.heard("resources/updated"))

@@ -125,3 +125,25 @@ def test_gemini_cli_connects_through_what_was_written(world, save):
         env = {"HOME": world.env["HOME"], "PATH": world.env["PATH"], **offline}
         done = subprocess.run([gemini, "mcp", "list"], env=env, cwd=world.folder, capture_output=True, text=True)
     assert any("gateway" in line and "Connected" in line for line in (done.stdout + done.stderr).splitlines()), done
+
+
+def test_connecting_again_keeps_added_options_and_a_strangers_entry(world, save):
+    entries = {
+        "acme": {"command": "/opt/acme/gateway", "args": ["serve", "--stdio"]},
+        "hub": {"command": "/old/gateway", "args": ["serve", "--profile", "reader", "--config", "/old.json"]},
+    }
+    path = save("~/.cursor/mcp.json", json.dumps({"mcpServers": entries}))
+    world.configure({}).run("connect", "cursor")
+    written = json.loads(path.read_text())["mcpServers"]
+    assert (written.keys(), written["acme"]) == (entries.keys(), entries["acme"])
+    assert written["hub"]["args"][-3:] == ["serve", "--profile", "reader"]
+
+
+def test_a_move_can_be_tried_again_and_holds_back_the_undo_of_an_import(world, save):
+    save("~/.cursor/mcp.json", json.dumps({"mcpServers": {"kid": LocalPackage(world.folder / "package").entry}}))
+    world.configure({}).run("import", "cursor")
+    assert "--yes" in world.json("connect", "cursor", "--move")["kept"]["kid"]
+    world.run("servers", "disable", "kid")
+    assert world.json("connect", "cursor", "--move", "--yes")["moved"] == ["kid"]
+    assert "connect cursor --undo" in world.run("import", "--undo", status=2).stderr
+    assert world.servers()["kid"]["state"] == "stopped"

@@ -172,3 +172,32 @@ def test_on_a_terminal_it_asks_first(world, save):
 def test_nothing_to_import_says_where_it_looked(world):
     assert ".cursor/mcp.json" in world.run("import", "cursor", status=2).stderr
     assert "Did you mean cursor" in world.run("import", "curser", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "/s3cretKey/AbC+dEf",
+        "Server=db;Password=s3cret99;Ssl=1",
+        '{"Authorization": "Bearer s3cret99"}',
+        "pg://me:s3cret@1@db/x",
+    ],
+)
+def test_secrets_in_other_shapes_move_too(world, save, written):
+    name = "ACCESS_KEY" if written.startswith("/") else "SETTING"
+    entry = {"command": sys.executable, "args": [str(CHILD)], "env": {name: written, "KEY_FILE": str(CHILD)}}
+    world.run("import", save("servers.json", json.dumps({"mcpServers": {"local": entry}})))
+    assert "s3cret" not in json.dumps(own_servers(world))
+    assert own_servers(world)["local"]["env"]["KEY_FILE"] == str(CHILD)
+    assert inspect(world)["env"][name] == written
+
+
+def test_only_entries_that_behave_alike_are_merged(world, save):
+    def in_project(name, **keys):
+        return save(f"{name}/.cursor/mcp.json", json.dumps({"mcpServers": {"git": {"command": "run", **keys}}}))
+
+    world.run("init", "--empty")
+    for path in (in_project("a"), in_project("b"), in_project("c", excludeTools=["push"]), in_project("d", cwd="/srv")):
+        world.run("import", path)
+    folders = [entry["cwd"] for entry in own_servers(world).values()]
+    assert folders == ["${workspaceFolder}", str(world.folder / "c"), "/srv"]

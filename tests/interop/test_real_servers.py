@@ -15,7 +15,7 @@ from mcp.types import ElicitResult
 from tests.support.client import text
 from tests.support.npm import npm_install
 from tests.support.programs import require
-from tests.support.world import TOKEN, World
+from tests.support.world import ROOT, TOKEN, World
 
 pytestmark = pytest.mark.slow
 
@@ -37,7 +37,7 @@ def desktop(tmp_path_factory):
         "filesystem": {"command": "npx", "args": ["-y", "@modelcontextprotocol/server-filesystem", str(world.folder)]},
         "everything": {"command": "cmd", "args": ["/c", "npx", "-y", "@modelcontextprotocol/server-everything"]},
         "time": {"command": "uvx", "args": ["mcp-server-time", "--local-timezone=UTC"]},
-        "parsing": {"use": "parsing"},
+        **json.loads((ROOT / "mcp_config.json").read_text())["mcpServers"],
     }
     world.configure({})
     world.config.write_text(json.dumps({"mcpServers": servers, "globalShortcut": ""}, indent=2))

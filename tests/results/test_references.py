@@ -120,3 +120,17 @@ def test_a_late_failure_and_a_late_question_reach_whoever_waits(world, modern):
     time.sleep(0.6)
     assert value(wait_for(client, asking["ref"]))[0]["action"] == "accept"
     assert code(wait_for(client, value(client.call("kid_sleep", {"seconds": 60}))["ref"])) == "timeout"
+
+
+def test_the_smaller_form_of_a_result_is_not_lost(client):
+    def summary(words, structured):
+        return value(
+            client.call(
+                "kid_mirror",
+                {"result": {"content": [{"type": "text", "text": words}], "structuredContent": structured}},
+            )
+        )
+
+    assert summary("12 rows were dropped", {"rows": ROWS})["text"] == "12 rows were dropped"
+    long_text = summary("word " * 999, {"pages": 3})
+    assert (long_text["structured"], long_text["preview"][:9]) == ({"pages": 3}, "word word")

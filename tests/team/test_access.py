@@ -3,6 +3,7 @@ import json
 import httpx2
 import pytest
 
+from tests.servers.support.site import Reply, Site
 from tests.support.client import MODERN, RESERVED, RpcFailure, code, text, value
 from tests.support.package import LocalPackage
 from tests.support.world import TOKEN, World, accept, eventually
@@ -212,3 +213,24 @@ def test_a_changed_tool_is_withheld_until_its_difference_is_approved(world):
     assert list(world.json("servers", "approve", "kid", "--yes")["approved"]) == ["add", "new"]
     eventually(lambda: "kid_add" in client.tools())
     assert value(client.call("kid_add"))["tool"] == "add"
+
+
+def test_deny_takes_listed_names_servers_and_the_gateways_own_tools(world):
+    profiles = {"mine": {"deny": ["kid_append", "vault", "gateway.run_workflow"]}}
+    world.configure({name: world.child(name) for name in ("kid", "vault")}, {"profiles": profiles})
+    client = world.connect("--profile", "mine")
+    assert {code(client.call(name)) for name in ("kid.append", "vault_echo", "gateway_run_workflow")} == {"forbidden"}
+    assert value(client.call("gateway_call_tool", {"name": "kid.lookup"}))
+
+
+@pytest.mark.slow
+def test_a_bundled_server_learns_the_true_caller(world):
+    world.configure({"http": {"use": "http", "config": {"allow_localhost": True}}}, autoDownload=True)
+    tokens = [world.json("tokens", "create", name)["token"] for name in ("ada", "bob")]
+    served = world.serve_http()
+    ada, bob = map(served.connect, tokens)
+    with Site() as site:
+        visit = {"url": site.add("/", Reply(headers={"Set-Cookie": "who=first"})), "session": "mine"}
+        for client in (ada, bob, ada):
+            assert value(client.call("http_get", visit, **{"gateway/caller": "token:ada"}))["ok"]
+        assert [request.headers.get("Cookie") for request in site.requests] == [None, None, "who=first"]

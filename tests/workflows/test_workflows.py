@@ -129,6 +129,7 @@ def test_a_wrong_definition_is_refused_before_its_first_step(client, step, advic
         ({"value": 1, "forEach": "inputs.absent"}, "needs a list"),
         ({"value": "page {{ inputs.absent }}"}, "is null"),
         ({"value": "{{ length(`1`) }}"}, "invalid type"),
+        ({"value": "{{ [result, result] }}", "repeat": 99}, "too large"),
     ],
 )
 def test_a_wrong_value_fails_its_step(client, step, advice):
@@ -184,3 +185,11 @@ def test_consent_for_all_steps_comes_before_the_first(world, modern):
     assert not world.events("kid", "call")
     client.answer = accept
     assert value(client.call("workflow_outer")) == {"result": "done"}
+
+
+def test_json_text_reaches_a_text_argument_as_it_was_written(client):
+    read = {"tool": "kid.echo", "arguments": {"text": '{"a":  1.50}'}, "output": "read"}
+    assert (
+        output(client, read, {"tool": "kid.blob", "arguments": {"unit": "{{ read }}", "size": 2}}) == '{"a":  1.50}' * 2
+    )
+    assert output(client, {"forEach": ["x", "y"], "repeat": 2, "value": "{{ [index, attempt] }}"}) == [[0, 2], [1, 2]]

@@ -121,6 +121,6 @@ async def extract_attributes(
     attrs: Annotated[list[str] | None, "The attributes to read. Default: all that each element has."] = None,
     parser: ParserName = None,
 ) -> list[Row]:
-    """Get attribute values, such as src, href or data-id, of the elements that match a CSS selector. One that an
-    element lacks is null."""
+    """Get the values of attributes, such as src, href or data-id, from the tags that you select. One that a tag
+    lacks is null."""
     return await run_cpu(find_attributes, await load_page(call.state, html, url, parser), selector, attrs)
