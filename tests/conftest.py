@@ -7,6 +7,12 @@ settings.register_profile("repeatable", derandomize=True, deadline=None, databas
 settings.load_profile("repeatable")
 
 
+def pytest_collection_modifyitems(items):
+    """Files with slow tests go first, or one worker would still be at them when the others are done."""
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: (item.path not in slow, item.path.name != "test_examples.py"))
+
+
 @pytest.fixture
 def world(tmp_path):
     world = World(tmp_path)

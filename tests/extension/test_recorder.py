@@ -1,9 +1,10 @@
+import contextlib
 import csv
 import json
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from tests.extension.shop import open_shop
 
@@ -58,7 +59,8 @@ def start_recording(popup, page):
     """The popup closes itself, perhaps before Playwright hears that the key was pressed."""
     expect(popup.get_by_role("button", name="Record regions")).to_be_focused()
     with popup.expect_event("close"):
-        popup.keyboard.down("Enter")
+        with contextlib.suppress(Error):  # The popup may close before it acknowledges the key.
+            popup.keyboard.down("Enter")
     expect(page.get_by_role("region", name="Recorder")).to_be_visible()
 
 
@@ -143,7 +145,8 @@ def test_by_keyboard_alone_with_the_server_named_plugin(chromium, serve, home, s
 
     with chromium.context.expect_page(lambda opened: "?tab=" in opened.url) as detached:
         popup.get_by_role("link", name="Open in a tab").focus()
-        popup.keyboard.down("Enter")
+        with contextlib.suppress(Error):  # The popup may close before it acknowledges the key.
+            popup.keyboard.down("Enter")
     popup = detached.value
     expect(popup.get_by_role("button", name="Apply to page")).to_be_focused()
     press(popup, "Enter")

@@ -101,10 +101,10 @@ def test_from_consent_to_a_saved_example(page, world):
 def test_by_keyboard_in_a_narrow_window_markup_stays_text_and_images_show(page, world):
     odd = world.child("odd", tools=[{"name": MARKUP, "description": MARKUP}])
     page.set_viewport_size({"width": 360, "height": 700})
-    open_panel(page, world.configure({"odd": odd, "kid": world.child("kid")}))
+    world.configure({"odd": odd, "kid": world.child("kid")}).run("servers", "refresh", "--all")
+    open_panel(page, world)
     expect(page.locator("#description")).to_have_text(MARKUP)
     expect(page.get_by_label("Server", exact=True)).to_contain_text("kid")
-    eventually(lambda: world.servers()["kid"]["tools"])
 
     page.keyboard.press("/")
     page.keyboard.type("kid.mirror\n")

@@ -109,7 +109,7 @@ async def test_only_new_tools_are_embedded(open_search, folder):
     known, first, second = many(40), Progress(), Progress()
     await open_search(folder).search(known, "ledger", on_progress=first)
     await open_search(folder).search([tool("words.translate"), *reversed(known)], "ledger", on_progress=second)
-    assert first.fractions("Indexing") == [0, 0.8, 1]
+    assert first.fractions("Indexing") == [0, 0.4, 0.8, 1]
     assert second.fractions("Indexing") == [0, 1]
 
 

@@ -42,7 +42,7 @@ async def parse_date(
     read_only=True,
     open_world=False,
     time_ms=20,
-    examples=[Example({"date": "2026-07-01T12:00:00Z", "tz": "Asia/Tokyo"}, {"iso": "2026-07-01T21:00:00+09:00"})],
+    examples=[Example({"date": "2026-07-01T12:00:00Z", "tz": "Europe/Paris"}, {"iso": "2026-07-01T14:00:00+02:00"})],
 )
 async def normalize_timezone(
     date: Written,
