@@ -58,9 +58,8 @@ def export(popup, kind):
 def start_recording(popup, page):
     """The popup closes itself, perhaps before Playwright hears that the key was pressed."""
     expect(popup.get_by_role("button", name="Record regions")).to_be_focused()
-    with popup.expect_event("close"):
-        with contextlib.suppress(Error):  # The popup may close before it acknowledges the key.
-            popup.keyboard.down("Enter")
+    with popup.expect_event("close"), contextlib.suppress(Error):
+        popup.keyboard.down("Enter")
     expect(page.get_by_role("region", name="Recorder")).to_be_visible()
 
 
