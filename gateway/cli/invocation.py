@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -72,6 +73,12 @@ def add_commands(app: typer.Typer, *commands: Callable[..., Any]) -> None:
         app.command(command.__name__.rstrip("_"), epilog=GLOBAL_OPTIONS)(command)
 
 
+def done_importing() -> None:
+    """Imports make many objects and no garbage. Not searching them for any saves a quarter of the start."""
+    gc.freeze()
+    gc.enable()
+
+
 def with_gateway(work: Callable[[Gateway], Awaitable[T]]) -> T:
     """Run `work` with a gateway that asks and reports on the terminal."""
     import asyncio
@@ -90,4 +97,5 @@ def with_gateway(work: Callable[[Gateway], Awaitable[T]]) -> T:
             finally:
                 await gateway.close()
 
+    done_importing()
     return asyncio.run(run())

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from gateway.cli.invocation import invocation
+from gateway.cli.invocation import done_importing, invocation
 from gateway.cli.output import note, report
 from gateway.errors import UnknownName, UsageError
 
@@ -117,6 +117,7 @@ def _run(
         finally:
             await gateway.close()
 
+    done_importing()
     asyncio.run(run())
 
 

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -37,10 +38,6 @@ def check_first_use(world, modern):
     assert client.call("parsing_find_all", PAGE)["_meta"]["gateway/cached"]
 
 
-def test_a_client_is_asked_and_the_same_call_is_answered(world, modern):
-    check_first_use(world, modern)
-
-
 def test_a_person_at_a_terminal_is_asked_and_later_starts_need_no_network(world):
     call = ["tools", "call", "parsing.find_all", f"html={PAGE['html']}", "selector=p"]
     status, shown = on_terminal(world, *call, prompt="Install it?", answer="n")
@@ -69,8 +66,8 @@ def test_a_megabyte_goes_from_one_child_to_another_without_crossing_the_client(w
     assert len(json.dumps([get_page, page, find, found, count, answer])) < 10_000
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_it_works_installed_outside_the_checkout(world, tmp_path, source):
+@pytest.mark.parametrize(("source", "modern"), [("wheel", False), ("git", True)])
+def test_installed_outside_the_checkout_it_asks_and_answers_the_same_call(world, tmp_path, source, modern):
     git = require("git", "apt install git")
     copy, tools = tmp_path / "copy", tmp_path / "tools"
     unwanted = shutil.ignore_patterns(".venv", ".git", "__pycache__", ".*_cache", "node_modules", "tests")
@@ -94,6 +91,8 @@ def test_it_works_installed_outside_the_checkout(world, tmp_path, source):
     shutil.rmtree(copy)
 
     world.program = [str(tools / "bin" / "gateway")]
-    check_first_use(world, modern=source == "git")
+    check_first_use(world, modern)
     assert not list(tools.glob("*/lib/*/site-packages/gateway/**/.env"))
     assert not list(tools.glob("*/lib/*/site-packages/gateway_*"))
+    assert Path(world.run("extension").stdout.strip(), "manifest.json").is_file()
+    assert not any(workflow["problem"] for workflow in world.json("workflows", "list"))

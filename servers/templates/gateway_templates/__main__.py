@@ -1,5 +1,8 @@
 if __name__ == "__main__":
     # Each extraction worker loads this file, and has no use for the MCP SDK.
-    from gateway_templates.server import main
+    from gateway_common.starting import importing
+
+    with importing():
+        from gateway_templates.server import main
 
     main()
