@@ -1,3 +1,6 @@
-from gateway_browser.server import main
+from gateway_common.starting import importing
+
+with importing():
+    from gateway_browser.server import main
 
 main()

@@ -1,3 +1,6 @@
-from gateway_storage.server import main
+from gateway_common.starting import importing
+
+with importing():
+    from gateway_storage.server import main
 
 main()
