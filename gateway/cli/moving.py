@@ -75,7 +75,7 @@ def connect(
         return
     source, path = invocation().source, file.absolute() if file else known.user_file()
     if print_only:
-        entry = gateway_entry(known, source, search_mode=_needs_search_mode(known, expose))
+        entry = gateway_entry(known, source, search_mode=(expose or _mode_for(known)) == "search")
         report({known.section: {"gateway": entry}}, lines_to_paste(known, entry))
         note(f"Merge this into {path}")
         return
@@ -86,7 +86,7 @@ def connect(
             _install_if_wanted(
                 invocation().load().servers, f"{known.title} cannot ask before an install. Install these now?"
             )
-        mode = expose or ("search" if _needs_search_mode(known, None) else None)
+        mode = expose or _mode_for(known)
         entry = renewed(earlier, gateway_entry(known, source, search_mode=mode == "search"), keeps_mode=mode is None)
         editor.change(path, {location: entry, **dict.fromkeys(moved)})
     lines = [f"{known.title} now starts the gateway ({path}). Restart it to see the tools."]
@@ -204,7 +204,8 @@ def _switch(editor: Editor, section: str, names: list[str], *, on: bool) -> None
         )
 
 
-def _needs_search_mode(client: Client, chosen: str | None) -> bool:
+def _mode_for(client: Client) -> str | None:
+    """None where the client's tool cap calls for no particular one."""
     from gateway.endpoint.methods import Endpoint
     from gateway.endpoint.options import Overrides
 
@@ -212,8 +213,7 @@ def _needs_search_mode(client: Client, chosen: str | None) -> bool:
         await gateway.discover(patient=True)
         return len(Endpoint(gateway, Overrides()).front.tools(gateway.caller))
 
-    if chosen or client.tool_cap is None:
-        return chosen == "search"
-    if is_over := (listed := with_gateway(count)) > client.tool_cap:
-        note(f"{client.title} takes {client.tool_cap} tools and there are {listed}, so it gets search mode.")
-    return is_over
+    if client.tool_cap is None or (listed := with_gateway(count)) <= client.tool_cap:
+        return None
+    note(f"{client.title} takes {client.tool_cap} tools and there are {listed}, so it gets search mode.")
+    return "search"

@@ -10,7 +10,7 @@ from typing import Any
 
 from gateway.context import Caller
 from gateway.errors import CallError, Code, RpcError, StoreUnavailable
-from gateway.protocol.codec import Json, as_object, dumps, loads
+from gateway.protocol.codec import Json, as_object, dumps, loads, without
 from gateway.protocol.content import blocks_of, result_of, text_of
 from gateway.results.contents import Contents, words_in
 from gateway.results.preview import summary
@@ -98,7 +98,7 @@ class References:
         if _LIMIT_KEY not in meta:
             return None
         limit, contents = meta[_LIMIT_KEY], Contents.of(result)
-        result = {**result, "_meta": {key: value for key, value in meta.items() if key != _LIMIT_KEY}}
+        result = {**result, "_meta": without(meta, _LIMIT_KEY)}
         return _summed_up(result, contents, ref, limit) if 0 < limit < contents.size else result
 
     async def close(self) -> None:

@@ -31,10 +31,14 @@ def statuses(registry: Registry, caller: Caller) -> list[ServerStatus]:
     tools = registry.tools_for(caller)
     counts = Counter(tool.server for tool in tools)
     notices = supervisor.board.others()
-    refusals: dict[str, list[str]] = {}
+    warnings: dict[str, list[str]] = {}
     for tool in dict.fromkeys(registry.catalog.by_name.values()):
         if tool.refusal and tool.is_for(caller):
-            refusals.setdefault(tool.server, []).append(tool.refusal.message)
+            warnings.setdefault(tool.server, []).append(tool.refusal.message)
+    for tool in tools:
+        if tool.flaw:
+            text = f"{tool.full_name} is left out of tools/list for its input schema: {tool.flaw}"
+            warnings.setdefault(tool.server, []).append(text)
     found = []
     for name, spec in registry.config.servers.items():
         if not caller.may_see(name):
@@ -46,7 +50,6 @@ def statuses(registry: Registry, caller: Caller) -> list[ServerStatus]:
             state = State.RUNNING if any(one.state is State.RUNNING for one in elsewhere) else elsewhere[0].state
         install = supervisor.installer.find(spec.package)
         own_pids = [pid for link in child.links if (pid := link.transport.pid)] if child else []
-        flawed = [tool for tool in tools if tool.server == name and tool.flaw]
         status = ServerStatus(
             name=name,
             state=state,
@@ -57,8 +60,7 @@ def statuses(registry: Registry, caller: Caller) -> list[ServerStatus]:
             tools=counts[name] if child and child.known.snapshot else None,
             pids=own_pids + [pid for one in elsewhere for pid in one.pids],
             last_error=child.known.last_error if child else None,
-            warnings=refusals.get(name, [])
-            + [f"{tool.full_name} is left out of tools/list for its input schema: {tool.flaw}" for tool in flawed],
+            warnings=warnings.get(name, []),
         )
         found.append(status)
     return found
