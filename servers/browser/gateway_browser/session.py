@@ -55,6 +55,7 @@ class Session:
     async def prepare_to_load(self) -> None:
         """Leave one page that works. The cookies stay, since they belong to the context."""
         with browser_step("Opening a page", self.seconds):
+            await self.tab.context.cookies()  # Playwright notices that its driver died only when a call fails.
             if self.tab.lost or (self.stalled and not await self._responds()):
                 self._opening_own_page = True
                 try:

@@ -7,7 +7,15 @@ import psutil
 import pytest
 
 from tests.servers.browser.pages import LOGIN_FORM, PASSWORD, add_login
-from tests.servers.support.browser import LOCAL, browser_processes, call_as, kill, require_chromium, survivors
+from tests.servers.support.browser import (
+    LOCAL,
+    browser_processes,
+    call_as,
+    driver_processes,
+    kill,
+    require_chromium,
+    survivors,
+)
 from tests.servers.support.client import connect
 from tests.servers.support.site import redirect
 from tests.support.world import eventually
@@ -83,9 +91,10 @@ async def test_a_crash_loses_the_page_but_not_the_login_and_a_killed_server_leav
     account = add_login(site)
     async with start() as browser:
         await log_in(browser, account, session="work")
-        kill(browser_processes(newest_server()))
-        assert (await call_as("owner", browser, "snapshot", session="work"))["error"] == "page_lost"
-        assert await title(browser, account, session="work") == "Account"
+        for victims in (browser_processes, driver_processes):
+            kill(victims(newest_server()))
+            assert (await call_as("owner", browser, "snapshot", session="work"))["error"] == "page_lost"
+            assert await title(browser, account, session="work") == "Account"
         processes = browser_processes(newest_server())
         kill([newest_server()])
         assert processes

@@ -2,13 +2,12 @@ import base64
 import sys
 
 import anyio
-import psutil
 import pytest
 
 from gateway_common.browser import Browser, BrowserSettings
 from gateway_common.errors import ToolError
 from gateway_common.web.guard import UrlGuard
-from tests.servers.support.browser import browser_processes, kill, require_chromium
+from tests.servers.support.browser import browser_processes, driver_processes, kill, require_chromium
 from tests.servers.support.network import PUBLIC, Network
 from tests.servers.support.site import Reply, Site, redirect
 
@@ -128,12 +127,10 @@ async def test_the_browser_asks_for_no_host_of_its_own(browser, site, network):
     assert network.asked == {"shop.test"}
 
 
-@pytest.mark.parametrize("victim", ["browser", "driver"])
-async def test_a_crash_is_followed_by_a_relaunch(browser, site, victim):
+async def test_a_crash_is_followed_by_a_relaunch(browser, site):
     site.add("/plain", "<p>still here</p>")
     tab = await browser.open_tab()
-    drivers = [child for child in psutil.Process().children() if "run-driver" in child.cmdline()]
-    kill(drivers if victim == "driver" else [process for driver in drivers for process in browser_processes(driver)])
+    kill([process for driver in driver_processes() for process in browser_processes(driver)])
     assert (await failure(tab.html())).startswith("page_lost")
     await tab.close()
     assert "still here" in (await browser.render("http://shop.test/plain", wait_until="load")).html

@@ -19,6 +19,16 @@ def browser_processes(root=None):
     return [child for child in (root or psutil.Process()).children(recursive=True) if "chrom" in _name(child)]
 
 
+def driver_processes(root=None):
+    """Playwright's drivers that `root` started, by default this process.
+
+    Kill only a server's. A dead driver leaves an unread failure in its parent's event loop, which would fail whichever
+    test is running when the garbage collector finds it.
+    """
+    children = (root or psutil.Process()).children()
+    return [child for child in children if _name(child) and "run-driver" in child.cmdline()]
+
+
 def survivors(processes, seconds=20):
     """Those that still run after a wait. A container may have nobody to reap the dead, so zombies do not count."""
     deadline = time.monotonic() + seconds
@@ -28,6 +38,7 @@ def survivors(processes, seconds=20):
 
 
 def kill(processes):
+    assert processes
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             process.kill()
