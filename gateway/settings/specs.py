@@ -100,11 +100,13 @@ class ServerSpec:
         """`needed` is what the manifest asks for one tool."""
         return _first(self.entry.tool_timeout, max(needed or 0, self.settings.tool_timeout))
 
-    def offers(self, tool: str) -> bool:
-        spellings = tool, f"{self.name}.{tool}", f"{self.prefix}_{tool}"
+    def spellings(self, tool: str) -> tuple[str, ...]:
+        """How this server's entry may name one of its tools."""
+        return tool, f"{self.name}.{tool}", f"{self.prefix}_{tool}"
 
+    def offers(self, tool: str) -> bool:
         def matches(globs: list[str]) -> bool:
-            return any(fnmatchcase(name, glob) for glob in globs for name in spellings)
+            return any(fnmatchcase(name, glob) for glob in globs for name in self.spellings(tool))
 
         included = self.entry.include_tools
         return (included is None or matches(included)) and not matches(self.entry.exclude_tools)

@@ -16,6 +16,7 @@ from gateway.processes.environment import ProgramNotFound, find_program, search_
 from gateway.protocol.codec import dumps_text
 from gateway.settings.packages import Kind, program_name
 from gateway.setup.extras import missing_setup
+from gateway.setup.globs import unmatched_globs
 
 CHARS_PER_TOKEN = 4
 COSTLY_TOKENS = 25_000
@@ -76,7 +77,8 @@ class Doctor:
         source, config = self._source, self._gateway.config
         yield Finding("ok", "config", "The built-in default." if source.is_default else str(source.path))
         problems = {spec.problem for spec in config.servers.values()}
-        for warning in (warning for warning in config.warnings if warning not in problems):
+        warnings = [warning for warning in config.warnings if warning not in problems]
+        for warning in (*warnings, *unmatched_globs(self._gateway)):
             yield Finding("warning", "config", warning, f"Edit {source.path}")
         if os.name != "nt" and source.env_file.is_file() and source.env_file.stat().st_mode & 0o077:
             yield Finding(

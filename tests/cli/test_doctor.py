@@ -28,6 +28,25 @@ def test_each_finding_comes_with_its_fix(world):
     assert not world.installs()
 
 
+def test_globs_that_match_nothing_are_named_unless_their_server_is_unknown(world):
+    servers = {
+        "parsing": {"use": "parsing", "excludeTools": ["extract_pfd", "xpath_*"], "cache": ["parsing.find_all"]},
+        "soup": {"use": "beautifulsoup", "includeTools": ["find_all"]},
+        "later": {"package": "pypi:not-installed-yet"},
+    }
+    profile = {
+        "allow": ["parsng.*", "soup.*", "later.anything", "parsing.file://*"],
+        "deny": ["soup", "parsing_find_one", "parsing.find_alll", "gateway.run_workflow"],
+    }
+    world.configure(servers, {"profiles": {"team": profile}}, pinnedTools=["soup_find_all", "zzzz"])
+    assert [one["message"] for one in world.json("doctor")["findings"] if "matches nothing" in one["message"]] == [
+        "'extract_pfd' in the 'excludeTools' of server 'parsing' matches nothing. Did you mean 'extract_pdf'?",
+        "'zzzz' in pinnedTools matches nothing.",
+        "'parsng.*' in the 'allow' of profile 'team' matches nothing. Did you mean 'parsing.*'?",
+        "'parsing.find_alll' in the 'deny' of profile 'team' matches nothing. Did you mean 'parsing.find_all'?",
+    ]
+
+
 def test_a_broken_config_is_a_finding_and_no_color_is_obeyed(world):
     world.configure({}).config.write_text("{,}")
     assert "line 1" in world.json("doctor", status=1)["findings"][0]["message"]

@@ -1,0 +1,65 @@
+"""Finds the names and globs in a config that match nothing. A misspelt `deny` or `excludeTools` hides no tool."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from gateway.children.child import Child
+from gateway.core import Gateway
+from gateway.errors import nearest
+
+# The gateway's own tools exist only while it serves.
+_OWN_PREFIXES = ("gateway.", "gateway_", "gateway*")
+
+
+def unmatched_globs(gateway: Gateway) -> Iterator[str]:
+    """A sentence for each. A glob is passed over if it may be about a server whose tools are not known yet."""
+    config, catalog = gateway.config, gateway.registry.catalog
+    known = [child for child in gateway.supervisor.children.values() if child.known.snapshot]
+    unknown = set(config.servers) - {child.spec.name for child in known}
+
+    def decidable(globs: Sequence[str]) -> list[str]:
+        return [glob for glob in globs if not _is_open_ended(glob, unknown)]
+
+    for child in known:
+        yield from _of_server(child)
+    spellings = list(catalog.by_name)
+    full_names = [one.full_name for one in (*catalog.by_name.values(), *catalog.prompts)]
+    yield from _unmatched("pinnedTools", decidable(config.settings.pinned_tools), spellings)
+    for name, profile in config.profiles.items():
+        yield from _unmatched(f"the 'allow' of profile {name!r}", decidable(profile.allow), full_names)
+        deniable = [*full_names, *spellings, *config.servers]
+        yield from _unmatched(f"the 'deny' of profile {name!r}", decidable(profile.deny), deniable)
+
+
+def _of_server(child: Child) -> Iterator[str]:
+    spec, entry = child.spec, child.spec.entry
+    assert child.known.snapshot
+    shown = spec.manifest.shows if spec.manifest and spec.manifest.alias_of else None
+    tools = list(shown or (tool["name"] for tool in child.known.snapshot.tools))
+    spellings = [spelling for tool in tools for spelling in spec.spellings(tool)]
+    for key, globs in (
+        ("includeTools", entry.include_tools),
+        ("excludeTools", entry.exclude_tools),
+        ("cache", entry.cache),
+    ):
+        if isinstance(globs, list):
+            yield from _unmatched(f"the {key!r} of server {spec.name!r}", globs, spellings, suggestions=tools)
+
+
+def _is_open_ended(glob: str, unknown_servers: set[str]) -> bool:
+    is_about_resources = ":" in glob or "/" in glob
+    server = glob.partition(".")[0]
+    may_be_unknown = any(fnmatchcase(name, server) or glob.startswith(f"{name}_") for name in unknown_servers)
+    return glob == "*" or is_about_resources or may_be_unknown or glob.startswith(_OWN_PREFIXES)
+
+
+def _unmatched(
+    place: str, globs: Sequence[str], names: Sequence[str], suggestions: Sequence[str] | None = None
+) -> Iterator[str]:
+    for glob in globs:
+        if not any(fnmatchcase(name, glob) for name in names):
+            whole_servers = [f"{name.partition('.')[0]}.*" for name in names if "." in name]
+            close = nearest(glob, suggestions or dict.fromkeys([*whole_servers, *names]))
+            yield f"{glob!r} in {place} matches nothing." + (f" Did you mean {close[0]!r}?" if close else "")
