@@ -16,6 +16,7 @@ from gateway import __version__
 from gateway.cli import cache, doctor, entries, moving, panel, serve, servers, team, tools, workflows
 from gateway.cli.invocation import Invocation, add_commands, group, invocation
 from gateway.cli.output import fail
+from gateway.errors import GatewayError, UsageError
 
 app = typer.Typer(
     name="gateway",
@@ -78,8 +79,14 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    as_json = "--json" in sys.argv
+    Invocation.current = Invocation(as_json=as_json)  # Until the options are parsed, which may fail.
     try:
-        app(_global_options_first(sys.argv[1:]), prog_name="gateway")
+        sys.exit(app(_global_options_first(sys.argv[1:]), prog_name="gateway", standalone_mode=not as_json))
+    except typer.TyperException as error:
+        sys.exit(fail(UsageError(error.format_message())))
+    except typer.Abort:
+        sys.exit(fail(GatewayError("Stopped at a question. --yes answers them all.")))
     except Exception as error:
         if invocation().verbose:
             raise

@@ -56,6 +56,12 @@ def test_a_failure_has_its_status_and_one_clear_message(world, arguments, status
     assert advice in json.loads(done.stdout)["message"]
 
 
+def test_a_line_that_cannot_be_parsed_is_reported_as_json_too(world):
+    failure = world.json("tools", "lst", status=2)
+    assert failure["error"] == "wrong_call"
+    assert "'list'" in failure["message"]
+
+
 def test_reports_come_as_json_or_as_plain_text(world):
     assert [tool["name"] for tool in world.json("tools", "list", "--server", "types")] == ["types.typed"]
     assert world.json("tools", "search", "repeat a text", "--limit", "1")[0]["name"] == "kid.blob"
