@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -47,6 +48,21 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
         Path(temporary).replace(path)
     finally:
         Path(temporary).unlink(missing_ok=True)
+
+
+def append_to_log(path: Path, line: bytes, *, max_bytes: int, older_files: int) -> None:
+    """A full log moves on to `PATH.1`, `PATH.2` and so on. A full disk fails nothing."""
+    with contextlib.suppress(OSError):
+        if not path.parent.is_dir():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with path.open("ab") as file:  # For each line, since other gateway processes write and rotate it too.
+            file.write(line + b"\n")
+            is_full = file.tell() > max_bytes
+        if is_full:
+            paths = [path, *(Path(f"{path}.{number + 1}") for number in range(older_files))]
+            for newer, older in reversed(list(itertools.pairwise(paths))):
+                with contextlib.suppress(FileNotFoundError):
+                    newer.replace(older)
 
 
 def stamp(path: Path) -> Stamp:

@@ -1,12 +1,11 @@
 """The bounded log of one server: its stderr, its installs, and what the gateway did with it."""
 
-import contextlib
 import re
 import time
 from collections import deque
 from pathlib import Path
 
-from gateway.files import file_name
+from gateway.files import append_to_log, file_name
 from gateway.protocol.framing import LineFramer
 from gateway.settings.secrets import Secrets
 
@@ -54,12 +53,5 @@ class ServerLog:
         return "".join(texts).splitlines()[-lines:]
 
     def _append(self, text: str) -> None:
-        # Opened for each line, since other gateway processes write and rotate it too. A full disk fails no call.
-        with contextlib.suppress(OSError):
-            if not self.path.parent.is_dir():
-                self.path.parent.mkdir(mode=0o700, parents=True)
-            with self.path.open("ab") as file:
-                file.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}\n".encode(errors="replace"))
-                is_full = file.tell() > MAX_FILE_BYTES
-            if is_full:
-                self.path.replace(self._older)
+        line = f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}".encode(errors="replace")
+        append_to_log(self.path, line, max_bytes=MAX_FILE_BYTES, older_files=1)
