@@ -67,7 +67,7 @@ async def _create_environment(site: Site, python: str | None) -> None:
 
 
 async def _pip_install(site: Site, step: str, *arguments: str | Path) -> None:
-    await site.run(step, _uv(), "pip", "install", "--python", site.folder, "--compile-bytecode", *arguments)
+    await site.run(step, _uv(), "pip", "install", "--python", site.folder, *arguments)
 
 
 def _with_extras(package: Package) -> str:

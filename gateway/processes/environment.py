@@ -17,6 +17,8 @@ _HARMLESS = re.compile(
 _FOR_INSTALLERS = re.compile(r"(UV|PIP|NPM_CONFIG)_(?!PUBLISH).+|NETRC|SSH_AUTH_SOCK|GIT_SSL_CAINFO", re.IGNORECASE)
 # uv reads none of pip's settings, but a mirror set up for pip is surely meant for it too.
 _UV_NAME_FOR = {"PIP_INDEX_URL": "UV_INDEX_URL", "PIP_EXTRA_INDEX_URL": "UV_EXTRA_INDEX_URL"}
+# Otherwise a server's first start would compile, within its time-out.
+_UV_DEFAULTS = {"UV_COMPILE_BYTECODE": "1"}
 
 # Desktop clients start the gateway with a bare PATH, without what a login shell adds.
 _USUAL_SYSTEM_FOLDERS = ("/opt/homebrew/bin", "/usr/local/bin", "/home/linuxbrew/.linuxbrew/bin", "/opt/local/bin")
@@ -52,7 +54,7 @@ def installer_environment(entry_env: Mapping[str, str]) -> dict[str, str]:
         name: value for name, value in given.items() if _FOR_INSTALLERS.fullmatch(name) or _HARMLESS.fullmatch(name)
     }
     mirrors = {uv_name: kept[pip_name] for pip_name, uv_name in _UV_NAME_FOR.items() if pip_name in kept}
-    return {**mirrors, **kept, "PATH": search_path(entry_env.get("PATH"))}
+    return {**_UV_DEFAULTS, **mirrors, **kept, "PATH": search_path(entry_env.get("PATH"))}
 
 
 def search_path(preferred: str | None = None) -> str:

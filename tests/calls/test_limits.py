@@ -76,6 +76,6 @@ def test_a_read_is_retried_once_after_a_crash(world, retries):
 def test_the_circuit_opens_after_five_incidents_but_not_after_tool_errors(world):
     client = world.configure({"kid": world.child("kid", toolTimeout=0.3), "other": world.child("other")}).connect()
     for _ in range(6):
-        assert text(client.call("kid_mirror", {"result": {"content": [], "isError": True}})) == ""
+        assert text(client.call("other_mirror", {"result": {"content": [], "isError": True}})) == ""
     assert [code(client.call("kid_sleep", {"seconds": 60})) for _ in range(6)] == ["timeout"] * 5 + ["circuit_open"]
     assert text(client.call("other_echo", {"text": "fine"})) == "fine"

@@ -83,6 +83,7 @@ class World:
         self.program = [sys.executable, "-m", "gateway"]
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("GATEWAY_", "MCP_"))}
         self.env = {**inherited, "GATEWAY_HOME": str(self.home), "GATEWAY_TOKEN": TOKEN}
+        self.env["UV_COMPILE_BYTECODE"] = "0"  # Half the cost of an install, for modules that no test imports.
         self.stack = contextlib.ExitStack()
         self._numbers = itertools.count()
 
