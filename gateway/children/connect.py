@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import importlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +24,12 @@ from gateway.protocol.codec import Json
 from gateway.protocol.eras import Era
 from gateway.settings.config import ConfigSource
 from gateway.settings.specs import ServerSpec
+
+# How a server for version 1 of the Python SDK dies under version 2. Many set no upper bound on it.
+_NEEDS_OLDER_SDK = re.compile(
+    r"No module named 'mcp\.|cannot import name '\w+' from 'mcp['.]"
+    r"|(module 'mcp[\w.]*'|'Server' object) has no attribute"
+)
 
 
 @dataclass
@@ -85,8 +92,8 @@ def start_failure(spec: ServerSpec, error: Exception, log: ServerLog, source: Co
         cause = f"{error.strerror}: {error.filename}.{hint}" if error.strerror else f"{error}."
     else:
         cause = f"{error}{log.last_words()}" if isinstance(error, RpcError) else str(error)
-    if "mcp.server.fastmcp" in cause and spec.package:
-        advice = f"""It was written for an older MCP library: add "with": ["mcp<2"] to its entry in {source.path}."""
+    if spec.package and _NEEDS_OLDER_SDK.search(cause):
+        advice = f"""It seems to need an older MCP library: add "with": ["mcp<2"] to its entry in {source.path}."""
     else:
         advice = f"Mend that, or correct its entry in {source.path}."
     code = Code.TOO_LARGE if getattr(error, "code", None) == Code.TOO_LARGE else Code.START_FAILED

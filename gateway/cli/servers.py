@@ -38,9 +38,15 @@ def list_() -> None:
     rows = [(one.name, one.state, one.tools, one.version, " ".join(map(str, one.pids)), one.package) for one in servers]
     print_table(("SERVER", "STATE", "TOOLS", "VERSION", "PID", "PACKAGE"), rows)
     for server in servers:
-        errors = [server.last_error] if server.last_error and server.state != "needs_setup" else []
+        errors = [_in_brief(server.last_error)] if server.last_error and server.state != "needs_setup" else []
         for problem in (*errors, *server.warnings):
             note(f"\n{server.name}: {problem}")
+
+
+def _in_brief(error: str) -> str:
+    """What happened, the server's very last words, and what to do. Its log has the rest."""
+    lines = error.splitlines()
+    return "\n".join(lines if len(lines) <= 3 else [lines[0], *lines[-2:]])
 
 
 def install(names: Names = None, every: All = False) -> None:

@@ -123,6 +123,16 @@ def test_a_damaged_ledger_loses_no_install(world, package):
     assert package.builds == 1
 
 
+def test_a_server_for_the_older_sdk_is_told_how_to_get_it(world, package):
+    package.rewrite("class Server: ...\nServer().list_tools()")
+    advice = 'add "with": ["mcp<2"]'
+    assert advice in world.configure({"kid": package.entry}).run("servers", "install", "kid", status=1).stderr
+    *_, cause, last_words, next_step = world.run("servers", "list").stderr.splitlines()
+    assert cause.startswith("kid: Cannot start")
+    assert last_words.startswith("AttributeError")
+    assert advice in next_step
+
+
 def test_auto_download_installs_and_lists_without_asking(world, package):
     world.configure({"kid": package.entry}, autoDownload=True)
     assert "kid.echo" in [tool["name"] for tool in world.json("tools", "list")]

@@ -40,6 +40,9 @@ class LocalPackage:
         backend = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
         (self._source / "pyproject.toml").write_text(backend)
 
+    def rewrite(self, program):
+        (self._source / "child.py").write_text(program)
+
     @property
     def builds(self):
         counter = self._source.parent / "builds"
