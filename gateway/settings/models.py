@@ -41,7 +41,12 @@ def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, int | float) else value
 
 
+def _without_nulls(value: Any) -> Any:
+    return {name: item for name, item in value.items() if item is not None} if isinstance(value, dict) else value
+
+
 Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
+Variables = Annotated[dict[str, Text], BeforeValidator(_without_nulls)]
 RateText = Annotated[str, AfterValidator(_checked_rate)]
 Seconds = Annotated[float, Field(gt=0, le=1e7)]
 SecondsOrOff = Annotated[float, Field(ge=0, le=1e9)]
@@ -79,7 +84,7 @@ class ServerEntry(Section):
     use: str | None = Field(None, description="The name of a server that the gateway knows, such as `parsing`.")
     command: str | None = Field(None, description="The program to run. `npx` and `uvx` lines are installed once.")
     args: list[Text] = Field([], description="The program's arguments.")
-    env: dict[str, Text] = Field({}, description="Variables for the child, which inherits only a safe few.")
+    env: Variables = Field({}, description="Variables for the child, which inherits only a safe few.")
     cwd: str | None = Field(None, description="The child's working folder. Default: the config's folder.")
     package: str | None = Field(None, description="What to install first: `pypi:SPEC` or `npm:SPEC`.")
     extras: list[str] = Field([], description="Optional parts of a Python package.")

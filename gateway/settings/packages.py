@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,11 +12,13 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from gateway.errors import ConfigError
-from gateway.files import digest
+from gateway.files import digest, stamp
 
 _NPM_NAME = re.compile(r"((?:@[\w.-]+/)?\w[\w.-]*)(?:@([^/:]*))?")
 _PYPI_NAME = re.compile(r"([A-Za-z0-9][\w.-]*)(\[[\w.,\s-]*\])?\s*([<>=!~@].*)?")
 _OTHER_LAUNCHERS = {"bunx", "pnpx", "pnpm dlx", "yarn dlx", "bun x", "npm exec", "npm x", "pipx run"}
+_WRAPPERS = {"env", "sh", "bash", "zsh", "fish", "cmd", "powershell", "pwsh", "wsl"}
+_WRAPPED_LAUNCHER = re.compile(rf"(?<![\w.-])({'|'.join(['npx', 'uvx', 'uv tool run', *_OTHER_LAUNCHERS])})(\.\w+)?\s")
 
 
 class Kind(StrEnum):
@@ -73,6 +77,8 @@ def program_name(command: str) -> str:
 
 
 def read_launch_line(command: str, args: Sequence[str], folder: Path) -> Launch:
+    if not args:
+        command, *args = _words(command, folder)
     program = program_name(command)
     if program == "cmd" and len(args) > 1 and args[0].lower() == "/c":
         # Entries are wrapped so only because some clients cannot start npx.cmd; cmd would garble the arguments.
@@ -85,11 +91,27 @@ def read_launch_line(command: str, args: Sequence[str], folder: Path) -> Launch:
         translated = _read_uvx(args)
     elif [program, *args[:2]] == ["uv", "tool", "run"]:
         translated = _read_uvx(args[2:])
-    elif {program, " ".join([program, *args[:1]])} & _OTHER_LAUNCHERS:
+    elif _downloads(program, args):
         translated = None
     else:
         return Launch(None, command, args)
     return translated or Launch(Package(Kind.LAUNCHER, " ".join([command, *args])), command, args)
+
+
+def _words(command: str, folder: Path) -> list[str]:
+    """Some clients take the whole line as the command. A path with spaces in it is no such line."""
+    if re.match(r"[\w.-]+ ", command) and not stamp(folder / command):
+        lexer = shlex.shlex(command, posix=True)
+        lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""  # A backslash is part of a path.
+        with contextlib.suppress(ValueError):
+            return list(lexer)
+    return [command]
+
+
+def _downloads(program: str, args: Sequence[str]) -> bool:
+    if program in _WRAPPERS:
+        return bool(_WRAPPED_LAUNCHER.search(" ".join(args)))
+    return bool({program, " ".join([program, *args[:1]])} & _OTHER_LAUNCHERS)
 
 
 def _options(args: Sequence[str], ignored: set[str], valued: set[str]) -> tuple[list[tuple[str, str]], list[str]]:

@@ -25,7 +25,7 @@ def unmatched_globs(gateway: Gateway) -> Iterator[str]:
     for child in known:
         yield from _of_server(child)
     spellings = list(catalog.by_name)
-    full_names = [one.full_name for one in (*catalog.by_name.values(), *catalog.prompts)]
+    full_names = [tool.full_name for tool in catalog.by_name.values()] + [one.full_name for one in catalog.prompts]
     yield from _unmatched("pinnedTools", decidable(config.settings.pinned_tools), spellings)
     for name, profile in config.profiles.items():
         yield from _unmatched(f"the 'allow' of profile {name!r}", decidable(profile.allow), full_names)

@@ -94,6 +94,11 @@ def test_reserved_names_and_misspelt_keys_are_pointed_out(load):
         (["uvx", "--from", "a[x]", "run-a", "--flag"], "pypi", "a[x]", ["--flag"]),
         (["uvx", "a@1.0"], "pypi", "a==1.0", []),
         (["npx", "--registry=elsewhere", "a"], "launcher", "npx --registry=elsewhere a", ["--registry=elsewhere", "a"]),
+        (["npx -y @a/b 'two words' C:\\data#1"], "npm", "@a/b", ["two words", "C:\\data#1"]),
+        (["/My Apps/npx server"], None, None, []),
+        (["env", "A=1", "npx", "a"], "launcher", "env A=1 npx a", ["A=1", "npx", "a"]),
+        (["bash", "-c", "cd x && /bin/uvx a"], "launcher", "bash -c cd x && /bin/uvx a", ["-c", "cd x && /bin/uvx a"]),
+        (["sh", "-c", "./my-npx a"], None, None, ["-c", "./my-npx a"]),
         (["python", "-m", "mcp_server_time"], None, None, ["-m", "mcp_server_time"]),
     ],
 )
@@ -101,6 +106,11 @@ def test_launch_lines_are_translated_and_packages_never_guessed(load, line, kind
     spec = load({"it": {"command": line[0], "args": line[1:]}}).servers["it"]
     assert (spec.package and spec.package.kind, spec.package and spec.package.spec) == (kind, package)
     assert list(spec.launch.args) == args
+
+
+def test_variables_may_be_numbers_switches_or_null(load):
+    spec = load({"it": {"command": "x", "env": {"PORT": 80, "DEBUG": True, "UNSET": None}}}).servers["it"]
+    assert spec.env == {"PORT": "80", "DEBUG": "true"}
 
 
 def test_a_missing_node_says_where_it_looked(tmp_path):
