@@ -1,7 +1,7 @@
 """What `save_records` is asked to do, checked before anything is written."""
 
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple, Self
@@ -69,6 +69,10 @@ class Batch:
     def fields(self) -> list[str]:
         return list(dict.fromkeys(name for record in self.records for name in record))
 
+    def renamed(self, names: dict[str, str]) -> Self:
+        records = [{names[name]: value for name, value in record.items()} for record in self.records]
+        return replace(self, records=records, key=tuple(names.get(name, name) for name in self.key))
+
 
 def _check(record: Record, index: int, key: Iterable[str]) -> None:
     if not record:
@@ -80,8 +84,14 @@ def _check(record: Record, index: int, key: Iterable[str]) -> None:
 
 
 def identity(record: Record, key: Iterable[str]) -> Hashable:
-    values = (record.get(name) for name in key)
-    return tuple((json_text(value),) if isinstance(value, bool | dict | list) else value for value in values)
+    return tuple(_comparable(record.get(name)) for name in key)
+
+
+def _comparable(value: Any) -> Hashable:
+    """7, 7.0 and "7" are one key, as they are once a column or a CSV file holds them."""
+    if value is None or isinstance(value, str):
+        return value
+    return json_text(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def upsert(existing: list[Any], records: list[Record], identify: Callable[[Any], Hashable]) -> int:

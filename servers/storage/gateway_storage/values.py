@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import Any, TypeVar
 
 from gateway_common.errors import ToolError
+from gateway_common.nesting import shallow
 from gateway_storage.settings import Settings
 
 Item = TypeVar("Item")
@@ -45,6 +46,23 @@ def from_base64(text: object) -> bytes:
         return base64.b64decode("".join(str(text).split()), validate=True)
     except ValueError as error:
         raise ToolError("invalid_arguments", f"The value is not base64 ({error}). Encode it again.") from None
+
+
+def read_json(stored: bytes | str) -> Any:
+    """The value, or else the text as it is stored, where that is no JSON that a reply could carry."""
+    try:
+        value = shallow(json.loads(stored))
+        json.dumps(value, ensure_ascii=False, allow_nan=False).encode()  # Fails on half a surrogate pair too.
+    except (ValueError, RecursionError):
+        return read_text(stored) if isinstance(stored, bytes) else stored
+    return value
+
+
+def read_text(stored: bytes) -> str | bytes:
+    try:
+        return stored.decode()
+    except ValueError:
+        return stored
 
 
 def json_text(value: Any) -> str:

@@ -81,3 +81,10 @@ async def test_a_refused_call_changes_no_document(remote, name):
     ]:
         assert (await remote.failure(tool, collection=name, **arguments)).startswith(start)
     assert (await remote.call("mongo_find", collection=name))["documents"] == [{"_id": 1}]
+
+
+async def test_the_conditions_beside_a_regex_count(remote, name):
+    await remote.call("mongo_insert", collection=name, document=[{"_id": each} for each in ("ab", "ac", "x")])
+    query = {"_id": {"$regex": "^A", "$options": "i", "$ne": "ab"}}
+    assert (await remote.call("mongo_find", collection=name, query=query))["documents"] == [{"_id": "ac"}]
+    assert "field's name" in await remote.failure("mongo_find", collection=name, query={"$oid": "a" * 24})

@@ -135,6 +135,38 @@ async def test_a_collection_takes_all_the_records_or_none(remote, mongo, name, o
         assert not [each for each in client[mongo.database].list_collection_names() if "save_records" in each]
 
 
+async def test_a_column_of_numbers_refuses_what_it_would_change(storage, name):
+    place = Place(storage, "table", name)
+    await place.save([{"zip": 12345, "price": 1.5}])
+    for record in ({"zip": "01234"}, {"zip": "+4420"}, {"price": "1e5"}, {"price": 2**60 + 1}):
+        assert (await place.refuse([record])).startswith("invalid_records: The column ")
+    await place.save([{"zip": "54321", "price": "19.90"}])
+    assert await place.read() == [{"zip": 12345, "price": 1.5}, {"zip": 54321, "price": 19.9}]
+
+
+async def test_a_column_that_began_with_nulls_takes_the_type_of_its_first_values(storage, name):
+    place = Place(storage, "table", name)
+    await place.save([{"note": "a", "stock": None}])
+    await place.save([{"note": True, "stock": 5}, {"note": 0.1 + 0.2}])
+    assert await place.read() == [{"note": "a"}, {"note": "true", "stock": 5}, {"note": "0.30000000000000004"}]
+
+
+async def test_postgresql_widens_no_column_at_the_cost_of_a_digit(remote, name):
+    place = Place(remote, "table", name)
+    await place.save([{"n": 2**60 + 1}])
+    assert "1.5" in await place.refuse([{"n": 1.5}])
+    assert await place.read() == [{"n": 2**60 + 1}]
+
+
+async def test_records_find_a_table_and_columns_that_were_made_in_mixed_case(storage, local, name):
+    table, photo = name.title(), {"$base64": "AP+A"}
+    binary = "blob" if storage is local else "bytea"
+    await storage.call("sql_execute", sql=f"CREATE TABLE {table} (itemId text, Photo {binary})")
+    await Place(storage, "table", table).save([{"itemId": 1}, {"itemId": "1", "Photo": photo}], key="itemId")
+    found = await storage.call("sql_query", sql=f"SELECT * FROM {table}")
+    assert [list(row.values()) for row in found["rows"]] == [["1", photo]]
+
+
 async def test_postgresql_never_rounds_into_a_users_integer_column(remote, name):
     await remote.call("sql_execute", sql=f"CREATE SCHEMA {name}; CREATE TABLE {name}.t (id serial, n bigint, d date)")
     place = Place(remote, "table", f"{name}.t")
@@ -159,7 +191,12 @@ async def test_a_spreadsheet_finds_no_formula(local, name):
         ("name,sku\nCafé,1", "utf-8", "name,sku\nCafé,1\nMug,8\n", "utf-8"),
         ("name;sku\r\nCafé;1\r\n\r\n", "utf-8-sig", "name;sku\r\nCafé;1\r\nMug;8\r\n", "utf-8-sig"),
         ("name\tsku\r\nCafé\t1\r\n", "utf-16", "name\tsku\r\nCafé\t1\r\nMug\t8\r\n", "utf-16"),
-        ("name,sku\r\nCafé crème,1\r\n", "cp1252", "name,sku\r\nCafé crème,1\r\nMug,8\r\n", "utf-8-sig"),
+        ("name,sku\r\nŁódź,1\r\n", "cp1250", "name,sku\r\nŁódź,1\r\nMug,8\r\n", "cp1250"),
+        ("name,sku\nA\0,1\n", "utf-8", "name,sku\nA\0,1\nMug,8\n", "utf-8"),
+        ("Name|SKU\nA|1\n", "utf-8", "Name|SKU\nA|1\nMug|8\n", "utf-8"),
+        ("Stock, May\n;\nname;sku\nA;1\n", "utf-8", "Stock, May\n;\nname;sku\nA;1\nMug;8\n", "utf-8"),
+        ('sku, name\n"01", "A, b"\n\n2, B\n', "utf-8", 'sku, name\n"01", "A, b"\n\n2, B\n8,Mug\n', "utf-8"),
+        ('kind,sku\nname,"1"\n', "utf-8", 'kind,sku,name\nname,"1",\n,8,Mug\n', "utf-8"),
         ("sep=|\nname|sku\n", "utf-8", "sep=|\nname|sku\nMug|8\n", "utf-8"),
         ("name, sku\rA,1,note\r", "utf-8", "name, sku\rA,1,note\rMug,8\r", "utf-8"),
     ],
@@ -171,7 +208,35 @@ async def test_a_csv_keeps_the_dialect_it_was_saved_in(local, root, name, text, 
     assert path.read_bytes() == expected.encode(new_encoding)
 
 
-@pytest.mark.parametrize(("suffix", "text"), [("csv", 'a\n"b'), ("json", '{"a": 1}'), ("jsonl", '{"a": 1}\n{"a"')])
+async def test_an_upsert_into_a_european_spreadsheet(local, root, name):
+    path = root / f"{name}.csv"
+    path.write_bytes("Prices\r\nSKU;Name;Price\r\n1;Café crème;2,50\r\n2;Tea;3\r\n".encode("cp1252"))
+    await local.call("save_records", records=[{"sku": 2, "name": "茶", "price": 7.5}], target=path.name, key="sku")
+    assert path.read_bytes() == 'Prices\r\nSKU;Name;Price\r\n1;Café crème;2,50\r\n2;茶;"7,5"\r\n'.encode("utf-8-sig")
+
+
+async def test_a_csv_of_mixed_encodings_is_not_converted(local, root, name):
+    path, content = root / f"{name}.csv", "name\nСыр и хлеб\n".encode() + b"Caf\xe9\n"
+    path.write_bytes(content)
+    assert "mixes encodings" in await local.failure("save_records", records=[{"name": "é"}], target=path.name)
+    assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize(("kind", "form"), [("json", "[{},\r\n{}]"), ("jsonl", "{}\r\n{}")])
+async def test_other_json_records_stay_as_they_were_written(local, root, name, kind, form):
+    path, precise = root / f"{name}.{kind}", '{"sku":"1","price":19.90,"rate":0.12345678901234567890123}'
+    path.write_bytes(form.format(precise, '{"sku": 8, "teaser": "\\ud83d"}').encode())
+    saved = await local.call("save_records", records=[MUG, KETTLE], target=path.name, key="sku")
+    text = path.read_bytes().decode()
+    assert (saved["updated"], precise in text, text.count("\n")) == (1, True, text.count("\r\n"))
+    items = json.loads(text) if kind == "json" else list(map(json.loads, text.splitlines()))
+    assert items[1:] == [MUG | {"teaser": "\ud83d"}, KETTLE]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [("csv", 'a\n"b'), ("csv", "7,Jug\n"), ("json", '{"a": 1}'), ("jsonl", '{"a": 1}\n{"a"'), ("jsonl", '[{"a": 1}]')],
+)
 async def test_a_damaged_file_is_left_as_it_is(local, root, name, suffix, text):
     path = root / f"{name}.{suffix}"
     path.write_text(text)

@@ -29,6 +29,11 @@ async def test_percent_signs_in_quotes_and_comments_are_not_placeholders(storage
     assert await rows(storage, sql, 1) == [{"%s": "%s 5%", "a": 3, "b": 3}]
 
 
+async def test_a_list_after_in_is_its_items(storage, table):
+    sql = f"SELECT id FROM {table} WHERE id IN (%s) AND label in %s AND id > %s"
+    assert await rows(storage, sql, [2, 3], ["a;", "b"], 0) == [{"id": 2}]
+
+
 async def test_a_wrong_number_of_parameters_is_explained(storage):
     failure = await storage.failure("sql_query", sql="SELECT %s, %s", params=[1])
     assert failure.startswith("invalid_arguments: params, with 1 values, does not fit the 2 placeholders")
@@ -90,6 +95,8 @@ async def test_statements_in_one_call_fail_together(storage, table):
     assert failure.startswith("sql_error: ")
     assert "missing" in failure
     assert "left open" in await storage.failure("sql_execute", sql=f"BEGIN; DELETE FROM {table}")
+    midway = f"BEGIN; DELETE FROM {table}; COMMIT; INSERT INTO missing VALUES (1)"
+    assert "follow COMMIT" in await storage.failure("sql_execute", sql=midway)
     assert len(await rows(storage, f"SELECT * FROM {table}")) == 2
     assert (await storage.call("sql_execute", sql=f"BEGIN; DELETE FROM {table}; COMMIT"))["rows_affected"] == 2
     assert (await storage.call("sql_execute", sql="VACUUM"))["rows_affected"] == 0
@@ -101,6 +108,27 @@ async def test_a_sqlite_trigger_is_one_statement(local, name):
         INSERT INTO {name} (a) VALUES (5)"""
     await local.call("sql_execute", sql=script)
     assert await rows(local, f"SELECT * FROM {name}") == [{"a": 0, "b": 5}]
+
+
+@pytest.mark.parametrize("form", ["{}", "BEGIN; {}; COMMIT; PRAGMA foreign_keys = ON"])
+async def test_rebuilding_a_sqlite_table_keeps_the_rows_that_refer_to_it(local, name, form):
+    script = f"""CREATE TABLE {name} (id integer PRIMARY KEY); INSERT INTO {name} VALUES (1);
+        CREATE TABLE {name}_part (whole REFERENCES {name} ON DELETE CASCADE); INSERT INTO {name}_part VALUES (1)"""
+    await local.call("sql_execute", sql=script)
+    rebuild = f"""CREATE TABLE fresh (id integer PRIMARY KEY, note); INSERT INTO fresh SELECT id, '' FROM {name};
+        DROP TABLE {name}; ALTER TABLE fresh RENAME TO {name}"""
+    await local.call("sql_execute", sql=f"PRAGMA foreign_keys = OFF; {form.format(rebuild)}")
+    assert (await local.failure("sql_execute", sql=f"INSERT OR FAIL INTO {name} (id) VALUES (2), (1)")).startswith(
+        "sql"
+    )
+    assert await rows(local, f"SELECT id, whole FROM {name}, {name}_part") == [{"id": 1, "whole": 1}]
+
+
+async def test_a_broken_sqlite_view_is_listed_without_columns(local, name):
+    await local.call("sql_execute", sql=f"CREATE VIEW {name} AS SELECT * FROM dropped")
+    listed = await local.call("sql_list_tables")
+    await local.call("sql_execute", sql=f"DROP VIEW {name}")
+    assert {"name": name, "type": "view", "columns": []} in listed
 
 
 async def test_an_endless_result_is_cut_at_the_row_limit(storage):
@@ -154,4 +182,12 @@ async def test_sqlite_values_come_back_intact(local, name):
     record = {"d": "2026-02-28", "t": "2026-02-28T10:00:00+01:00", "b": {"$base64": "AP+A"}, "j": {"a": [1]}, "f": True}
     await local.call("sql_execute", sql=f"CREATE TABLE {name} (d DATE, t TIMESTAMP, b BLOB, j JSON, f BOOLEAN)")
     await local.call("sql_execute", sql=f"INSERT INTO {name} VALUES (?, ?, ?, ?, ?)", params=list(record.values()))
-    assert await rows(local, f"SELECT * FROM {name}") == [record]
+    await local.call("sql_execute", sql=f"INSERT INTO {name} (d, t) VALUES ('', 1700000000.123456)")
+    untidy = dict.fromkeys(record) | {"d": "", "t": 1700000000.123456}
+    assert await rows(local, f"SELECT * FROM {name}") == [record, untidy]
+
+
+async def test_json_that_no_reply_could_carry_comes_as_its_text(storage, name):
+    cut = r'["\ud83d"]'
+    await storage.call("sql_execute", sql=f"CREATE TABLE {name} (v json); INSERT INTO {name} VALUES ('{cut}')")
+    assert await rows(storage, f"SELECT v FROM {name}") == [{"v": cut}]

@@ -1,5 +1,6 @@
 """The folder that the tools for files cannot leave."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -56,6 +57,8 @@ def write_atomically(path: Path, content: bytes) -> None:
     """A reader, or a crash, finds the old content or the new."""
     if path.exists():
         _require_plain(path)
+        if not os.access(path, os.W_OK):  # A rename asks only the folder, and would replace a protected file.
+            raise PermissionError(errno.EACCES, "It is read-only")
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:

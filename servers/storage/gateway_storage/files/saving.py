@@ -1,18 +1,23 @@
 """Saves records in a CSV, JSON or JSON Lines file."""
 
-import json
 from collections.abc import Callable
-from typing import Any
 
 from gateway_common.errors import ToolError
 from gateway_storage.deadline import Deadline
+from gateway_storage.files.json_records import merge_json, merge_lines
 from gateway_storage.files.root import Root, read_bytes, write_atomically
 from gateway_storage.files.sheet import merge_csv
 from gateway_storage.files.text import as_text, unicode_encoding
 from gateway_storage.locks import locked
-from gateway_storage.records import Batch, Outcome, Target, identity, upsert
+from gateway_storage.records import Batch, Outcome, Target
 from gateway_storage.settings import Settings
 from gateway_storage.values import json_text
+
+_MERGERS: dict[str, Callable[[str, Batch], tuple[str, int]]] = {
+    "csv": merge_csv,
+    "json": merge_json,
+    "jsonl": merge_lines,
+}
 
 
 def save_to_file(root: Root, target: Target, batch: Batch, settings: Settings, deadline: Deadline) -> Outcome:
@@ -20,13 +25,13 @@ def save_to_file(root: Root, target: Target, batch: Batch, settings: Settings, d
         keeps = batch.mode != "replace" and path.exists()
         before = read_bytes(path, settings.max_file_bytes, "max_file_bytes") if keeps else b""
         try:
-            if (text := as_text(before)) is None:
-                raise ValueError("it is not text")
+            text, encoding = _decoded(before, target, batch, settings)
             text, updated = _MERGERS[target.kind](text, batch)
         except (ValueError, RecursionError) as error:
+            problem = f"{path} cannot be read as {target.kind.upper()}: {error}."
             advice = "It was left as it is. Mend it, choose another file, or set mode to replace."
-            raise ToolError("invalid_file", f"{path} is not {target.kind.upper()}: {error}. {advice}") from None
-        after = text.encode(_encoding(target, before, settings))
+            raise ToolError("invalid_file", f"{problem} {advice}") from None
+        after = text.encode(encoding, "backslashreplace")  # JSON can hold half a surrogate pair, as an escape.
         if len(after) > settings.max_file_bytes:
             advice = "Start another file, or raise max_file_bytes in this server's config."
             raise ToolError("too_large", f"{path} would pass {settings.max_file_bytes:,} bytes. {advice}")
@@ -35,42 +40,19 @@ def save_to_file(root: Root, target: Target, batch: Batch, settings: Settings, d
     return Outcome(str(path), len(batch.records) - updated, updated)
 
 
-def _encoding(target: Target, before: bytes, settings: Settings) -> str:
-    if target.kind != "csv":
-        return "utf-8"
-    if before:  # An older encoding cannot hold every character. The mark tells a spreadsheet of the change.
-        return unicode_encoding(before) or "utf-8-sig"
-    return "utf-8-sig" if settings.csv_bom else "utf-8"
-
-
-def _merge_json(text: str, batch: Batch) -> tuple[str, int]:
-    items = json.loads(text) if text.strip() else []
-    if not isinstance(items, list):
-        raise ValueError("it does not hold a list of records")
-    updated = _merge(items, batch)
-    return json.dumps(items, ensure_ascii=False, indent=2) + "\n", updated
-
-
-def _merge_lines(text: str, batch: Batch) -> tuple[str, int]:
-    items = []
-    for number, line in enumerate(text.split("\n"), 1):  # Not splitlines, which also cuts inside JSON strings.
-        try:
-            items += [json.loads(line)] if line.strip() else []
-        except json.JSONDecodeError as error:
-            raise ValueError(f"{error.msg} in line {number}") from None
-    updated = _merge(items, batch)
-    return "".join(json_text(item) + "\n" for item in items), updated
-
-
-def _merge(items: list[Any], batch: Batch) -> int:
-    if batch.mode == "upsert":
-        return upsert(items, batch.records, lambda item: identity(item, batch.key) if isinstance(item, dict) else None)
-    items += batch.records
-    return 0
-
-
-_MERGERS: dict[str, Callable[[str, Batch], tuple[str, int]]] = {
-    "csv": merge_csv,
-    "json": _merge_json,
-    "jsonl": _merge_lines,
-}
+def _decoded(before: bytes, target: Target, batch: Batch, settings: Settings) -> tuple[str, str]:
+    """The file's text, and the encoding in which to write it again."""
+    is_csv = target.kind == "csv"
+    if not before:
+        return "", "utf-8-sig" if is_csv and settings.csv_bom else "utf-8"
+    # A NUL further down is in a cell that an earlier save wrote.
+    if (encoding := unicode_encoding(before)) and "\0" not in (whole := before.decode(encoding)).partition("\n")[0]:
+        return whole, encoding if is_csv else "utf-8"
+    if (text := as_text(before)) is None:
+        raise ValueError("it is not text")
+    # An older encoding can only be guessed. ASCII needs no guess, since Latin-1 gives each byte back as it was.
+    if is_csv and json_text(batch.records).isascii():
+        return before.decode("latin-1"), "latin-1"
+    if "\ufffd" in text:
+        raise ValueError("it mixes encodings, so save it as UTF-8")
+    return text, "utf-8-sig" if is_csv else "utf-8"  # The mark tells a spreadsheet of the change.

@@ -1,82 +1,94 @@
-"""CSV, kept in the dialect in which it was found, and safe to open in a spreadsheet."""
+"""Adds records to CSV, in the dialect in which it was found, and safe to open in a spreadsheet."""
 
-import csv
-import io
 import re
 from typing import Any
 
-from gateway_storage.records import Batch, identity, upsert
+from gateway_storage.files.layout import Layout, Row, loosely, read_layout
+from gateway_storage.records import Batch, upsert
 from gateway_storage.values import json_text
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NEGATIVE_NUMBER = re.compile(r"-\d+(?:[.,]\d+)*")
-_SEPARATOR_LINE = re.compile(r"sep=(.)\r?\n")  # Excel's way to name the delimiter.
-_QUOTED = re.compile(r'"[^"]*"')
+# Three digits after a comma may be thousands, so they prove nothing.
+_DECIMAL_COMMA = re.compile(r"-?\d[\d.\s]*,(?:\d\d?|\d{4,})")
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
-csv.field_size_limit(2**31 - 1)
+Cells = dict[int, str]
+"""By position, which keeps those under a repeated or missing heading."""
 
 
 def merge_csv(text: str, batch: Batch) -> tuple[str, int]:
-    """The text with the records in it, and how many of those updated a row."""
-    declared = _SEPARATOR_LINE.match(text)
-    preamble = declared[0] if declared else ""
-    text = text.removeprefix(preamble)
-    heading = re.match(r"\s*?([^\r\n]+)(\r\n|\r|\n)?|", _QUOTED.sub('""', text[:100_000]))
-    assert heading
-    delimiter = declared[1] if declared else max(",;\t", key=(heading[1] or "").count)
-    try:
-        lines = [row for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True) if row]
-    except csv.Error as error:
-        raise ValueError(str(error)) from None
-    header, *body = lines or [[]]
-
-    position = _positions(header, batch.fields, width=max(map(len, lines), default=0))
-    # Rows are keyed by position, which keeps the cells under a repeated or missing heading.
-    rows: list[Any] = [dict(enumerate(row)) for row in body]
-    new: list[Any] = [{position[name]: cell(value) for name, value in each.items()} for each in batch.records]
+    """The text with the records in it, and how many of those updated a row. Other rows stay as they were written."""
+    layout = read_layout(text, batch.fields)
+    heading = dict(enumerate(layout.heading.cells))
+    position = _positions(heading, batch.fields, width=max(len(row.cells) for row in (layout.heading, *layout.body)))
+    commas = {name for name, at in position.items() if _has_decimal_commas(layout, at)}
+    rows: list[Any] = [dict(enumerate(row.cells)) for row in layout.body]
+    new: list[Any] = [
+        {position[name]: _cell(value, decimal_comma=name in commas) for name, value in record.items()}
+        for record in batch.records
+    ]
     updated = 0
     if batch.mode == "upsert" and new:
-        key: list[Any] = [position[name] for name in batch.key]
-        updated = upsert(rows, new, lambda row: identity({at: _bare(row.get(at, "")) for at in key}, key))
+        key = [position[name] for name in batch.key]
+        updated = upsert(rows, new, lambda row: tuple(_bare(row.get(at, "")) for at in key))
     else:
         rows += new
-
-    table = [header, *([row.get(at, "") for at in range(max(len(header), len(row)))] for row in rows)]
-    return preamble + "".join(_line(row, delimiter) + (heading[2] or "\r\n") for row in table if row), updated
+    return _written(layout, [heading, *rows] if heading else []), updated
 
 
-def cell(value: Any) -> str:
+def _cell(value: Any, *, decimal_comma: bool = False) -> str:
     """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
+    if isinstance(value, float) and decimal_comma:  # Such a spreadsheet would read 7.5 as the 7th of May.
+        return json_text(value).replace(".", ",")
     if not isinstance(value, str):
         return "" if value is None else json_text(value)
     return f"'{value}" if _FORMULA.match(value) and not _NEGATIVE_NUMBER.fullmatch(value) else value
 
 
-def _positions(header: list[str], fields: list[str], width: int) -> dict[str, int]:
-    """Each field's column. Those that are missing are added to `header`."""
-    headings = [_bare(heading) for heading in header]
-    trimmed = ["" if heading in fields else heading.strip() for heading in headings]
-    positions = {}
-    for field in fields:
-        if field in headings:
-            positions[field] = headings.index(field)
-        elif field and field in trimmed:
-            positions[field] = trimmed.index(field)
-        else:
-            header += [""] * (width - len(header))
-            positions[field] = len(header)
-            header.append(cell(field))
+def _bare(text: str) -> str:
+    """Without the apostrophe of `_cell`, which a spreadsheet may have dropped since."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
+
+
+def _has_decimal_commas(layout: Layout, at: int) -> bool:
+    cells = (row.cells[at] for row in layout.body if at < len(row.cells))
+    return layout.delimiter != "," and any(map(_DECIMAL_COMMA.fullmatch, cells))
+
+
+def _positions(heading: Cells, fields: list[str], width: int) -> dict[str, int]:
+    """Each field's column: that of its very name, else one spelt like it, else one that is added to `heading`."""
+    positions: dict[str, int] = {}
+    for spelling in (_bare, loosely):
+        free = {spelling(name): at for at, name in reversed(heading.items()) if at not in positions.values()}
+        for field in fields:
+            if field not in positions and spelling(field) in free:
+                positions[field] = free.pop(spelling(field))
+    for at, field in enumerate([each for each in fields if each not in positions], width):
+        positions[field], heading[at] = at, _cell(field)
     return positions
 
 
-def _bare(text: str) -> str:
-    """Without the apostrophe of `cell`, which a spreadsheet may have dropped since."""
-    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
+def _written(layout: Layout, rows: list[Cells]) -> str:
+    """`rows` begins with the file's own, heading included."""
+    before = [layout.heading, *layout.body]
+    width = max(rows[0]) + 1 if rows else 0
+    has_grown = width > len(layout.heading.cells)
+    lines = [layout.preamble]
+    for place, cells in enumerate(rows):
+        old = before[place] if place < len(before) else Row([], "", "")
+        if place < len(before) and cells == dict(enumerate(old.cells)):
+            lines.append(old.text + (layout.delimiter * (width - len(cells)) if has_grown and cells else ""))
+        else:
+            lines.append(_line([cells.get(at, "") for at in range(max(width, len(old.cells)))], layout.delimiter))
+        lines.append(old.end or layout.heading.end or "\r\n")
+    return "".join(lines)
 
 
 def _line(cells: list[str], delimiter: str) -> str:
     """Quotes every likely delimiter. A spreadsheet that expects another could start a formula after it."""
-    special = re.compile(f'[",;\t\r\n{re.escape(delimiter)}]')
-    return (
-        delimiter.join('"' + each.replace('"', '""') + '"' if special.search(each) else each for each in cells) or '""'
+    quoted = (
+        '"' + each.replace('"', '""') + '"' if delimiter in each or _NEEDS_QUOTES.search(each) else each
+        for each in cells
     )
+    return delimiter.join(quoted) or '""'

@@ -59,9 +59,11 @@ class Mongo:
             raise ToolError("database_error", f"MongoDB refused: {_reason(error)}. {advice}") from None
 
     @staticmethod
-    def from_json(value: Any) -> Any:
+    def from_json(document: Record) -> Record:
         try:
-            return json_util.loads(json.dumps(value))
+            if not isinstance(converted := json.loads(json.dumps(document), object_hook=_from_extended), dict):
+                raise TypeError("it is a value, which needs a field's name before it")
+            return converted
         except (BSONError, ArithmeticError, LookupError, TypeError, ValueError) as error:
             advice = 'Write values as in {"$oid": "24 hex digits"} and {"$date": "2026-01-31T00:00:00Z"}.'
             raise ToolError("invalid_arguments", f"This is not Extended JSON: {error}. {advice}") from None
@@ -69,6 +71,13 @@ class Mongo:
     @staticmethod
     def to_json(value: Any) -> Any:
         return json.loads(json_util.dumps(value, json_options=json_util.RELAXED_JSON_OPTIONS))
+
+
+def _from_extended(fields: Record) -> Any:
+    """The driver would take the operator `$regex` for a value, and drop the conditions beside it."""
+    if "$regex" in fields and fields.keys() - {"$regex", "$options"}:
+        return fields
+    return json_util.object_hook(fields)
 
 
 def _reason(error: Exception) -> str:

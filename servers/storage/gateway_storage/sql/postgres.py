@@ -12,6 +12,7 @@ from psycopg import errors
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.json import set_json_loads
 from psycopg.types.string import TextLoader
 
 from gateway_common.errors import ToolError
@@ -19,6 +20,7 @@ from gateway_storage.deadline import Deadline
 from gateway_storage.settings import Address, malformed_url
 from gateway_storage.sql.postgres_session import PostgresSession
 from gateway_storage.sql.session import Session, refused_write, sql_error
+from gateway_storage.values import read_json
 
 _SET_UP = """SELECT set_config('statement_timeout', $1, false), set_config('datestyle', 'ISO', false),
     set_config('intervalstyle', 'iso_8601', false), set_config('standard_conforming_strings', 'on', false)"""
@@ -80,6 +82,7 @@ def _prepare(connection: psycopg.Connection[Any], deadline: Deadline) -> None:
         connection.adapters.register_loader(name, TextLoader)
     for name in ("timestamp", "timestamptz"):
         connection.adapters.register_loader(name, _TimestampLoader)
+    set_json_loads(read_json, connection)
     connection.execute(_SET_UP, [str(max(1, round(deadline.remaining() * 1000)))])
 
 

@@ -3,19 +3,30 @@
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
 import psycopg
 from psycopg.pq import ExecStatus, TransactionStatus
 
 from gateway_common.errors import ToolError
-from gateway_storage.sql.session import Column, Cursor, Session, Table, ValueKind, left_open, refused_write
+from gateway_storage.sql.session import (
+    Column,
+    Cursor,
+    Numbers,
+    Session,
+    Table,
+    ValueKind,
+    left_open,
+    refused_write,
+    require_one_transaction,
+)
 from gateway_storage.sql.syntax import POSTGRES, Params, quoted
 from gateway_storage.values import from_json, json_text
 
 _LONGEST_NAME = 63
 _OUR_COLUMN = "Added by save_records"
+_INTEGERS = ("smallint", "integer", "bigint")
 # These act outside the transaction, so a read-only one does not stop them.
 _SIDE_EFFECTS = re.compile(
     r"dblink\w*|lo_export|query_to_xml\w*|ts_stat|pg_(?:(?:terminate|cancel)_backend|reload_conf|rotate_logfile|promote"
@@ -65,6 +76,8 @@ class PostgresSession(Session):
             yield cursor.execute(sql, values)
 
     def execute(self, sql: str, params: Params) -> tuple[Cursor, int]:
+        if "atomic" not in POSTGRES.words(sql):  # Such a function's body has statements, and an END, of its own.
+            require_one_transaction([POSTGRES.words(statement) for statement in POSTGRES.statements(sql)])
         cursor = self._connection.execute(*self._bind(sql, params))
         if self._connection.info.transaction_status != TransactionStatus.IDLE:
             raise left_open()
@@ -96,7 +109,11 @@ class PostgresSession(Session):
             self._connection.cursor().executemany(f"INSERT INTO {table} ({columns}) VALUES ({marks})", rows)
 
     def table_name(self, name: str) -> str:
-        return ".".join(quoted(self.column_key(part)) for part in name.split(".", 1))
+        """`CREATE TABLE Products` makes `products`, which is then the table that is meant."""
+        exact, lowered = (
+            ".".join(quoted(self.column_key(part)) for part in each.split(".", 1)) for each in (name, name.lower())
+        )
+        return lowered if exact != lowered and not self.column_types(exact) and self.column_types(lowered) else exact
 
     def column_key(self, name: str) -> str:
         if len(name.encode()) > _LONGEST_NAME:
@@ -114,16 +131,35 @@ class PostgresSession(Session):
             self.run(f"ALTER TABLE {table} ADD COLUMN {quoted(name)} {self.types[kind]}")
             self.run(f"COMMENT ON COLUMN {table}.{quoted(name)} IS '{_OUR_COLUMN}'")
 
-    def allow_fractions(self, table: str, column: str) -> None:
+    def adapt_column(self, table: str, column: str, column_type: str, kind: ValueKind) -> None:
+        name, wanted = quoted(column), self.types[kind]
+        if (column_type, kind) == (self.types["integer"], "real"):
+            suffers = f"{name} NOT BETWEEN {-(2**53)} AND {2**53}"
+        elif column_type == self.types["unknown"] != wanted:  # It may have had only nulls to go by.
+            suffers = f"{name} IS NOT NULL"
+        else:
+            return
         ours = f"SELECT 1 {_ATTRIBUTES} AND attname = %s AND col_description(attrelid, attnum) = %s"
-        if self.run(ours, [table, column, _OUR_COLUMN]).fetchall():
-            self.run(f"ALTER TABLE {table} ALTER COLUMN {quoted(column)} TYPE {self.types['real']}")
+        if (
+            self.run(ours, [table, column, _OUR_COLUMN]).fetchall()
+            and not self.run(f"SELECT 1 FROM {table} WHERE {suffers} LIMIT 1").fetchall()
+        ):
+            # A view of the column forbids the change. The values may fit all the same.
+            with suppress(psycopg.errors.FeatureNotSupported), self._connection.transaction():
+                self.run(f"ALTER TABLE {table} ALTER COLUMN {name} TYPE {wanted} USING {name}::{wanted}")
+
+    def numbers_in(self, column_type: str) -> Numbers | None:
+        if column_type in (*_INTEGERS, "numeric"):
+            return "exact"
+        return "floats" if column_type in ("real", "double precision") else None
 
     def cell(self, value: Any, column_type: str) -> Any:
         """Text, for the column's own type to read: that refuses 9.99 for an integer, where a cast would round it."""
         if value is None or (isinstance(value, list) and column_type.endswith("[]")):
             return value
-        if isinstance(value, float) and value.is_integer() and column_type in ("smallint", "integer", "bigint"):
+        if column_type == "bytea" and isinstance(data := from_json(value), bytes):
+            return data
+        if isinstance(value, float) and value.is_integer() and column_type in _INTEGERS:
             value = int(value)
         return value if isinstance(value, str) and not column_type.startswith("json") else json_text(value)
 

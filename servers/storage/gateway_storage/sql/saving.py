@@ -2,12 +2,12 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import Any
 
 from gateway_common.errors import ToolError
 from gateway_storage.deadline import Deadline
 from gateway_storage.records import Batch, Outcome, Record
-from gateway_storage.sql.session import Database, Session, ValueKind
+from gateway_storage.sql.columns import fit_table
+from gateway_storage.sql.session import Database, Session
 from gateway_storage.sql.syntax import quoted
 
 _STAGING = "save_records_staging"
@@ -19,50 +19,13 @@ def save_to_table(database: Database, name: str, batch: Batch, deadline: Deadlin
     with database.session(deadline) as session:
         table = session.table_name(name)
         with session.transaction(table):
+            batch, types = fit_table(session, table, batch)
             if batch.mode == "replace" and session.column_types(table):
                 session.run(f"DELETE FROM {table}")
-            writer = _Writer(session, table, _fit_table(session, table, batch), deadline)
+            writer = _Writer(session, table, types, deadline)
             inserted = writer.upsert(batch) if batch.mode == "upsert" else writer.append(batch.records, table)
             deadline.check()
         return Outcome(session.location, inserted, len(batch.records) - inserted)
-
-
-def _fit_table(session: Session, table: str, batch: Batch) -> dict[str, str]:
-    """Make a column for each field that lacks one, and give each field's column type."""
-    fields: dict[str, str] = {}
-    for field in batch.fields:
-        if (other := fields.setdefault(session.column_key(field), field)) != field:
-            problem = f"The fields {other!r} and {field!r} would share a column, so nothing was saved."
-            raise ToolError("invalid_records", f"{problem} Rename one.")
-    existing = session.column_types(table)
-    missing: dict[str, ValueKind] = {}
-    for column, field in fields.items():
-        kind = _kind_of(record.get(field) for record in batch.records)
-        if column not in existing:
-            missing[field] = kind
-        elif kind == "real" and existing[column] == session.types["integer"].lower():
-            session.allow_fractions(table, field)
-    if missing:
-        session.add_columns(table, missing, create=not existing)
-    types = session.column_types(table)
-    return {field: types[column] for column, field in fields.items()}
-
-
-def _kind_of(values: Iterable[Any]) -> ValueKind:
-    """Text is never inspected, so `007` stays text."""
-    present = [value for value in values if value is not None]
-    types = set(map(type, present))
-    if not types:
-        return "unknown"
-    if types & {dict, list}:
-        return "json"
-    if types == {bool}:
-        return "boolean"
-    if types == {int} and all(abs(value) < 2**63 for value in present):
-        return "integer"
-    if types <= {int, float} and all(isinstance(value, float) or abs(value) <= 2**53 for value in present):
-        return "real"
-    return "text"
 
 
 class _Writer:

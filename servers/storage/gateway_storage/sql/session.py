@@ -12,6 +12,7 @@ from gateway_storage.deadline import Deadline
 from gateway_storage.sql.syntax import Params, Syntax
 
 ValueKind = Literal["unknown", "boolean", "integer", "real", "text", "json"]
+Numbers = Literal["exact", "floats", "integers and floats"]
 
 
 class Column(TypedDict):
@@ -81,8 +82,12 @@ class Session(ABC):
     def add_columns(self, table: str, kinds: dict[str, ValueKind], *, create: bool) -> None: ...
 
     @abstractmethod
-    def allow_fractions(self, table: str, column: str) -> None:
-        """Widen a column of integers, if this server chose its type."""
+    def adapt_column(self, table: str, column: str, column_type: str, kind: ValueKind) -> None:
+        """Change a column's type for new values, if this server chose it and no old value suffers."""
+
+    @abstractmethod
+    def numbers_in(self, column_type: str) -> Numbers | None:
+        """How such a column keeps what looks like a number. None if it does not take it for one."""
 
     @abstractmethod
     def cell(self, value: Any, column_type: str) -> Any:
@@ -100,6 +105,14 @@ def refused_write(what: str = "This statement") -> ToolError:
 def left_open() -> ToolError:
     advice = "Each call is a transaction of its own: send all the statements in one."
     return ToolError("sql_error", f"The transaction was left open, so it was rolled back. {advice}")
+
+
+def require_one_transaction(statements: Sequence[Sequence[str]]) -> None:
+    """Each statement is given as its words. After a COMMIT, a failure could no longer undo what came before."""
+    for words in [each for each in statements if each[0] != "pragma"][:-1]:
+        if words[0] in ("commit", "end", "rollback", "abort") and "to" not in words:
+            problem = f"Statements follow {words[0].upper()}, but a call is one transaction, so none was run."
+            raise ToolError("invalid_arguments", f"{problem} Remove it, or send the rest in another call.")
 
 
 def sql_error(product: str, reason: str) -> ToolError:

@@ -1,6 +1,7 @@
 """SQLite, which needs no set-up."""
 
-import json
+import itertools
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
@@ -9,36 +10,33 @@ from typing import Any, ClassVar
 
 from gateway_common.errors import ToolError
 from gateway_storage.deadline import Deadline
-from gateway_storage.sql.session import Column, Cursor, Session, Table, ValueKind, left_open, refused_write, sql_error
+from gateway_storage.sql.session import (
+    Column,
+    Cursor,
+    Numbers,
+    Session,
+    Table,
+    ValueKind,
+    left_open,
+    refused_write,
+    require_one_transaction,
+    sql_error,
+)
 from gateway_storage.sql.syntax import SQLITE, Params, quoted
-from gateway_storage.values import from_json, json_text
+from gateway_storage.values import from_json, json_text, read_json, read_text
 
 _LONGEST_VALUE = 200_000_000
 _STEPS_BETWEEN_CHECKS = 10_000
 _UNAVAILABLE = {sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_FULL}
-_PRAGMAS_THAT_LOOK_UP = {"table_info", "table_xinfo", "table_list", "index_list", "index_info", "foreign_key_list"}
+_PRAGMAS_THAT_LOOK_UP = re.compile(r"(?:table|index|foreign_key)_(?:x?info|list|check)|(?:integrity|quick)_check", re.I)
+# A transaction ignores or refuses these. With foreign keys left on, rebuilding a table would empty its dependants.
+_PRAGMAS_BEFORE_A_TRANSACTION = {"foreign_keys", "journal_mode", "synchronous"}
+_TEXT_TYPE = re.compile(r"(?!.*int).*(?:char|clob|text)")  # SQLite's own rule.
 
-
-def _read_json(stored: bytes) -> Any:
-    """SQLite lets a column hold anything, whatever its type says."""
-    try:
-        return json.loads(stored)
-    except ValueError:
-        return _read_text(stored)
-
-
-def _read_text(stored: bytes) -> str | bytes:
-    try:
-        return stored.decode()
-    except ValueError:
-        return stored
-
-
-sqlite3.register_converter("JSON", _read_json)
-sqlite3.register_converter("BOOLEAN", lambda stored: {b"0": False, b"1": True}.get(stored, _read_text(stored)))
-# In place of Python's own converters for these, which fail on most ways to write a date.
-sqlite3.register_converter("DATE", _read_json)
-sqlite3.register_converter("TIMESTAMP", _read_json)
+sqlite3.register_converter("JSON", read_json)
+sqlite3.register_converter("BOOLEAN", lambda stored: {b"0": False, b"1": True}.get(stored, read_json(stored)))
+for _declared in ("DATE", "TIMESTAMP"):  # Python's own converters fail on most ways to write a date.
+    sqlite3.converters.pop(_declared, None)
 
 
 class Sqlite:
@@ -64,7 +62,7 @@ class Sqlite:
             isolation_level=None,
             detect_types=sqlite3.PARSE_DECLTYPES,
         )
-        connection.text_factory = _read_text
+        connection.text_factory = read_text
         connection.execute("PRAGMA query_only = ON" if read_only else "PRAGMA foreign_keys = ON")
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _LONGEST_VALUE)
         connection.set_authorizer(_authorize_reading if read_only else _authorize_writing)
@@ -93,7 +91,7 @@ def _authorize_writing(action: int, subject: str | None, *_: str | None) -> int:
 
 
 def _authorize_reading(action: int, subject: str | None, argument: str | None, *_: str | None) -> int:
-    sets = action == sqlite3.SQLITE_PRAGMA and argument and str(subject).lower() not in _PRAGMAS_THAT_LOOK_UP
+    sets = action == sqlite3.SQLITE_PRAGMA and argument and not _PRAGMAS_THAT_LOOK_UP.fullmatch(str(subject))
     return sqlite3.SQLITE_DENY if sets or action == sqlite3.SQLITE_ATTACH else sqlite3.SQLITE_OK
 
 
@@ -134,9 +132,14 @@ class _Session(Session):
             if sqlite3.complete_statement(statements[-1]):
                 statements.append("")
             statements[-1] += part
-        on_its_own = len(statements) == 1 or SQLITE.words(statements[0])[0] == "begin"
+        words = [SQLITE.words(statement) for statement in statements]
+        require_one_transaction(words)
+        early = len(list(itertools.takewhile(_precedes_a_transaction, words)))
+        cursors = [_Fetched(self._run_given(statement, params)) for statement in statements[:early]]
+        verbs = [each[0] for each in words[early:]]
+        on_its_own = verbs in ([], ["vacuum"], ["pragma"]) or verbs[0] == "begin"
         with nullcontext() if on_its_own else self.transaction(""):
-            cursors = [_Fetched(self._run_given(statement, params)) for statement in statements]
+            cursors += [_Fetched(self._run_given(statement, params)) for statement in statements[early:]]
         if self._connection.in_transaction:
             raise left_open()
         counts = [cursor.rowcount for cursor in cursors if cursor.rowcount >= 0]
@@ -144,10 +147,14 @@ class _Session(Session):
 
     def tables(self) -> list[Table]:
         listed = "SELECT name, type FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'"
-        return [
-            Table(name=name, type=kind, columns=self._columns(quoted(name)))
-            for name, kind in sorted(self.run(listed).fetchall())
-        ]
+        tables = [Table(name=name, type=kind, columns=[]) for name, kind in sorted(self.run(listed).fetchall())]
+        for table in tables:
+            try:
+                table["columns"] = self._columns(quoted(table["name"]))
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:  # As from a view of a table that was dropped.
+                    raise
+        return tables
 
     @contextmanager
     def transaction(self, table: str) -> Iterator[None]:
@@ -179,11 +186,23 @@ class _Session(Session):
         for definition in () if create else definitions:
             self.run(f"ALTER TABLE {table} ADD COLUMN {definition}")
 
-    def allow_fractions(self, table: str, column: str) -> None:
-        """SQLite's integer columns already keep them."""
+    def adapt_column(self, table: str, column: str, column_type: str, kind: ValueKind) -> None:
+        """SQLite's columns take any kind of value."""
+
+    def numbers_in(self, column_type: str) -> Numbers | None:
+        if "int" in column_type:
+            return "integers and floats"
+        if not column_type or re.search("char|clob|text|blob|^json", column_type):
+            return None
+        return "floats" if re.search("real|floa|doub", column_type) else "integers and floats"
 
     def cell(self, value: Any, column_type: str) -> Any:
-        return json_text(value) if column_type.startswith("json") and value is not None else _bindable(value)
+        if value is None:
+            return None
+        # In a text column, SQLite itself would write true as 1, and only 15 digits of a fraction.
+        if column_type.startswith("json") or (not isinstance(value, str) and _TEXT_TYPE.match(column_type)):
+            return json_text(value)
+        return _bindable(from_json(value) if column_type == "blob" else value)
 
     def _columns(self, table: str) -> list[Column]:
         return [
@@ -196,6 +215,10 @@ class _Session(Session):
         if isinstance(params, dict):
             return self._connection.execute(sql, {name: _bindable(from_json(value)) for name, value in params.items()})
         return self._connection.execute(sql, [_bindable(from_json(value)) for value in params])
+
+
+def _precedes_a_transaction(words: list[str]) -> bool:
+    return words[0] == "pragma" and not _PRAGMAS_BEFORE_A_TRANSACTION.isdisjoint(words)
 
 
 def _bindable(value: Any) -> Any:

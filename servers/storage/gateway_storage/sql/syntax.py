@@ -12,6 +12,8 @@ Params = list[Any] | dict[str, Any]
 _COMMENT = r"(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))"
 _QUOTED = r"""'[^']*'?|"[^"]*"?"""
 _CODE = r"(?P<word>\w[\w$]*)|(?P<placeholder>%(?:\((?P<name>\w+)\))?s\b)|%%|[;(]"
+_OPEN_IN = re.compile(r"\bin\s*(?P<bracket>\(\s*)?\Z", re.I)
+_LOOK_BEHIND = 100
 
 
 @dataclass(frozen=True)
@@ -37,15 +39,24 @@ class Syntax:
 
     def bind(self, sql: str, params: Params) -> tuple[str, Params]:
         """Turn `%s` and `%(name)s` into the database's own placeholders, which may also be used directly."""
-        names: list[str | None] = []
+        names = [token["name"] for token in self.token.finditer(sql) if token["placeholder"]]
+        given = iter(_values_for(names, params) if names else ())
+        values: list[Any] = []
+
+        def mark(value: Any) -> str:
+            values.append(value)
+            return f"{self.placeholder}{len(values)}"
 
         def rewrite(token: re.Match[str]) -> str:
-            if token["placeholder"]:
-                names.append(token["name"])
-                return f"{self.placeholder}{len(names)}"
-            return "%" if token[0] == "%%" else token[0]
+            if not token["placeholder"]:
+                return "%" if token[0] == "%%" else token[0]
+            value, start = next(given), token.start()
+            if isinstance(value, list) and (opened := _OPEN_IN.search(sql, max(0, start - _LOOK_BEHIND), start)):
+                marks = ", ".join(map(mark, value))  # As one value it would be JSON text, and match nothing.
+                return marks if opened["bracket"] else f"({marks})"
+            return mark(value)
 
-        return self.token.sub(rewrite, sql), _values_for(names, params) if names else params
+        return self.token.sub(rewrite, sql), values if names else params
 
 
 def _values_for(names: list[str | None], params: Params) -> list[Any]:

@@ -117,7 +117,7 @@ async def mongo_aggregate(
         mongo = call.state.mongo
         with (
             mongo.collection(collection, deadline) as opened,
-            opened.aggregate(mongo.from_json(pipeline), maxTimeMS=_milliseconds(deadline)) as cursor,
+            opened.aggregate(list(map(mongo.from_json, pipeline)), maxTimeMS=_milliseconds(deadline)) as cursor,
         ):
             return _documents(call.state, cursor, limit)
 
