@@ -115,6 +115,9 @@ async def test_regions_that_stop_matching_are_reported_and_the_rest_are_read(app
         (["Coerce:date"], "March 4th, 2026", "2026-03-04"),
         (["Coerce:date"], "04.03.2026", "2026-03-04"),
         (["Coerce:date"], "Wed, 04 Mar 2026 17:30 GMT", "2026-03-04T17:30:00+00:00"),
+        (["Coerce:date"], "4 Mar 2026 17:30 GMT+2", "2026-03-04T17:30:00+02:00"),
+        ([r"Regex:(\d+)p/\1 pence"], "50p", "50 pence"),
+        (["ParseJson"], r'["cut \ud83d"]', ["cut \ufffd"]),
         (["Coerce:date/dmy"], "04/03/2026", "2026-03-04"),
         (["ParsePrice"], "Now 1.299,50 €", 1299.5),
         (["ParsePrice:currency"], "Now 1.299,50 €", "EUR"),
@@ -123,6 +126,7 @@ async def test_regions_that_stop_matching_are_reported_and_the_rest_are_read(app
         (["Coerce:date"], "March 2026", None),
         (["Coerce:date"], "04/03/2026", None),
         (["ParseJson"], "NaN", None),
+        (["ParseJson"], "[" * 100 + "]" * 100, None),
         (["ParsePrice"], "Sold out", None),
         (["Filter:^In"], "Out", None),
         ([r"RegexExtract:(\d)/1"], "none", None),
@@ -198,3 +202,13 @@ async def test_a_selector_is_inspected(templates):
     assert (missing["valid"], missing["matched"]) == (True, False)
     invalid = await templates.call("inspect_selector", html=SHOP, selector_css="li[")
     assert (invalid["valid"], "not a CSS selector" in invalid["problem"]) == (False, True)
+
+
+async def test_raised_cents_an_empty_link_and_an_item_of_the_same_tag_as_its_part(templates, create):
+    template_id = await create(price=css("div", transformations=["ParsePrice"]), image=css("img", attribute="src"))
+    prices = ["$19<sup>99</sup>", "1.299 <i class=price-cents>50</i> €", "$5.<sup>25</sup>"]
+    html = "".join(f"<div class=card><div>{price}</div><img src=''></div>" for price in prices)
+    batch = await templates.call("extract_batch", template_id=template_id, html=html, url=URL, root_selector=".card")
+    assert [item["data"] for item in batch["results"]] == [
+        {"price": each, "image": ""} for each in (19.99, 1299.5, 5.25)
+    ]

@@ -46,9 +46,11 @@ async def test_a_browser_serves_where_http_is_turned_away_or_gets_an_empty_shell
 
 
 async def test_a_fetched_page_is_returned_when_nothing_matches_anywhere(templates, template_id, site):
-    result = await templates.call(TOOL, url=site.add("/", "<p>New look"), template_id=template_id, html="<p>Same")
+    arguments = {"url": site.add("/", "<p>New look"), "template_id": template_id, "idempotency_key": template_id}
+    result = await templates.call(TOOL, **arguments, html="<p>Same")
     assert (served(result), result["html"]) == ((None, "http", "http"), "<p>New look")
     assert result["metadata"]["errors"] == ["title: Nothing matches h1."]
+    assert served(await templates.call(TOOL, **arguments, html=MINE)) == ("Mine", "plugin", "html")
 
 
 async def test_circuits_open_after_five_and_three_failures_for_that_host_alone(templates, template_id, site):

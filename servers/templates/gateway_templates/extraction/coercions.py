@@ -8,11 +8,15 @@ from typing import Any
 
 from dateutil import parser  # type: ignore[import-untyped, unused-ignore]
 
+from gateway_common.nesting import shallow
 from gateway_common.prices import parse_price
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _GROUPED_NUMBER = re.compile(r"[-+−]?(?:\d{1,3}(?:[,.'’\s]\d{2,3})*[,.'’\s]\d{3}|\d+)(?:[.,]\d+)?")
 _DAY_AND_MONTH = re.compile(r"(?<![\d./:-])(\d\d?)([./-])(\d\d?)\2\d{2,4}\b")
+# The parser reads GMT+2 as POSIX does, two hours behind.
+_ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)\s*(?=[-+]\d)")
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _LONGEST_DATE = 100
 
 
@@ -37,6 +41,7 @@ def to_date(text: str, *, day_first: bool | None = None) -> str:
             return kind.fromisoformat(text).isoformat()
         except ValueError:
             continue
+    text = _ZONE_BEFORE_OFFSET.sub("", text)
     numeric = _DAY_AND_MONTH.search(text)
     if numeric and day_first is None:
         first, second = int(numeric[1]), int(numeric[3])
@@ -72,7 +77,12 @@ def to_currency(text: str) -> str:
 
 
 def from_json(text: str) -> Any:
-    return json.loads(text, strict=False, parse_float=_finite, parse_constant=_finite)
+    try:
+        value = shallow(json.loads(text, strict=False, parse_float=_finite, parse_constant=_finite))
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    # A site that cuts a teaser inside an emoji leaves half of it, which no reply can carry.
+    return json.loads(_HALF_CHARACTER.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
 
 
 def _finite(number: Any) -> float:

@@ -21,6 +21,7 @@ _LINK = re.compile(r"(?:data-(?:lazy-)?)?(?:href|src|url)|xlink:href|(?:form)?ac
 _IN_SRCSET = re.compile(r"([^\s,](?:\S*[^\s,])?)([^,]*)")
 _LOOSE_ROW = re.compile(r"\s*<(?:t[dhr]|tbody|thead)[\s>]", re.I)
 _NESTING_TAG = re.compile(r"<(/?)(?:div|span|section|article|table|ul|ol|b|i|font|em|strong|blockquote)[\s>]", re.I)
+_CENTS_CLASS = re.compile(r"(?<![a-z])(?:cents?|decimals?|fraction)(?![a-z])", re.I)
 _MAX_DEPTH = 10_000
 
 
@@ -45,7 +46,8 @@ class Document:
 
     def attribute(self, name: str, value: str | None) -> str:
         """The value, absolute if the attribute is one that holds links."""
-        value = value or ""
+        if not value or value.isspace():  # As with an image that loads late. It would become the page's own address.
+            return value or ""
         if name.endswith("srcset"):
             return _IN_SRCSET.sub(lambda candidate: self._absolute(candidate[1]) + candidate[2], value)
         return self._absolute(value) if _LINK.fullmatch(name) else value
@@ -64,8 +66,8 @@ class Document:
         return link
 
 
-def text_of(element: LexborNode) -> str:
-    """What a reader sees, on one line."""
+def text_of(element: LexborNode, *, is_price: bool = False) -> str:
+    """What a reader sees, on one line. In a price, raised cents as in `$19<sup>99</sup>` get their point."""
     if element.tag in _READ_AS_WRITTEN:
         return element.text()
     pieces: list[str] = []
@@ -74,10 +76,17 @@ def text_of(element: LexborNode) -> str:
         node = pending.pop()
         if node is None or node.is_text_node:
             pieces.append(" " if node is None else node.text_content or "")
+        elif is_price and _are_cents(node) and (whole := "".join(pieces).rstrip())[-1:].isdecimal():
+            pieces = [whole, ".", node.text().strip()]
         elif node.is_element_node and (node is element or node.tag not in _UNREAD):
             edge = [None] if BLOCK_TAGS.fullmatch(node.tag or "") else []
             pending += [*edge, *reversed(list(node.iter(include_text=True))), *edge]
     return one_line("".join(pieces))
+
+
+def _are_cents(node: LexborNode) -> bool:
+    is_marked = node.is_element_node and (node.tag == "sup" or _CENTS_CLASS.search(node.attributes.get("class") or ""))
+    return bool(is_marked and re.fullmatch(r"\d\d", node.text().strip()))
 
 
 def one_line(text: str) -> str:

@@ -85,7 +85,9 @@ class Reader:
         if wanted := (region.attribute or "").lower():
             values = (value for name, value in match.attributes.items() if name.lower() == wanted)
             return next((self.document.attribute(wanted, value) for value in values), None)
-        return self.document.inner_html(match) if region.extract == "html" else text_of(match)
+        if region.extract == "html":
+            return self.document.inner_html(match)
+        return text_of(match, is_price=any(parse_transformation(each).reads_price for each in region.transformations))
 
 
 def _transformed(values: list[Any], region: Region) -> list[Any]:

@@ -39,18 +39,21 @@ class Selectors:
         self._root = document.root
 
     def css(self, selector: str, scope: LexborNode) -> list[LexborNode]:
-        """The matches in `scope`, itself included."""
+        """The matches in `scope`. An item is one of them only if nothing in it matches, or by `:scope`."""
         rewritten = _UNKNOWN_TO_LEXBOR.sub(_for_lexbor, re.sub(r"^\s*>", ":scope >", selector).strip())
         if marked := _SCOPE_MARK in rewritten:
             scope.attrs[_SCOPE_MARK] = ""
         try:
-            return list({node.mem_id: node for node in scope.css(rewritten)}.values())
+            found = {node.mem_id: node for node in scope.css(rewritten)}
         except SelectolaxError:
             advice = "Write one such as '.card > h2'. XPath goes in selector_xpath, and an attribute in attribute."
             raise ToolError("invalid_selector", f"{selector[:200]!r} is not a CSS selector. {advice}") from None
         finally:
             if marked:
                 del scope.attrs[_SCOPE_MARK]
+        if len(found) > 1 and not marked and scope.mem_id != self._root.mem_id:
+            found.pop(scope.mem_id, None)
+        return list(found.values())
 
     def xpath(self, expression: str, scope: LexborNode) -> list[Match]:
         """Within an item, a path from the top sees only that item, and a relative one may reach its neighbours."""

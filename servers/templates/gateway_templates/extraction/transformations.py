@@ -21,7 +21,7 @@ _MARKUP = regex.compile(
     regex.I | regex.S,
 )
 _BEFORE_FIRST_SLASH = regex.compile(r"((?:\\.|[^\\/])*+)/(.*)", regex.S)
-_REFERENCE = regex.compile(r"\$(?|(\d+)|\{(\w+)\}|([a-zA-Z_]\w*)|(\$))")
+_REFERENCE = regex.compile(r"(?|[$\\](\d+)|\$\{(\w+)\}|\$([a-zA-Z_]\w*)|\$(\$))")
 _USAGE = (
     "Use Trim, Lowercase, Uppercase, RemoveWhitespace, NormalizeWhitespace, StripHtml, DecodeHtml, ParseJson, "
     "ParsePrice, Regex:PATTERN/REPLACEMENT, RegexExtract:PATTERN/GROUP, Filter:PATTERN or "
@@ -37,6 +37,10 @@ class FilteredOut(ValueError):
 class Transformation:
     written: str
     function: Function
+
+    @property
+    def reads_price(self) -> bool:
+        return self.function is coercions.to_amount
 
     def __call__(self, value: Any) -> Any:
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -29,7 +29,12 @@ class Replays:
         self._ttl = ttl
 
     async def once(
-        self, caller: str | None, key: str, request: list[str], work: Callable[[], Awaitable[Result]]
+        self,
+        caller: str | None,
+        key: str,
+        request: list[str],
+        work: Callable[[], Awaitable[Result]],
+        is_success: Callable[[Result], bool],
     ) -> tuple[Result, bool]:
         """The result of this caller's first success under `key`, and whether it is a replay."""
         identifier = _digest([caller, key])
@@ -40,7 +45,8 @@ class Replays:
                         "idempotency_conflict", "This key was used for another URL or template. Use a new one."
                     )
                 return json.loads(kept[1]), True
-            result = await work()
+            if not is_success(result := await work()):
+                return result, False
             with anyio.CancelScope(shield=True):  # A caller that gave up is the one most likely to ask again.
                 await anyio.to_thread.run_sync(self._save, identifier, _digest(request), json.dumps(result))
             return result, False

@@ -39,6 +39,10 @@ async def scrape_with_plugin_fallback(
 
     if not idempotency_key:
         return await scrape()
-    result, replayed = await state.replays.once(call.caller, idempotency_key, [url, template_id], scrape)
+    result, replayed = await state.replays.once(call.caller, idempotency_key, [url, template_id], scrape, _has_data)
     result["metadata"]["replayed"] = replayed
     return result
+
+
+def _has_data(result: Scraped) -> bool:
+    return result["metadata"]["regions_successful"] > 0
