@@ -8,7 +8,7 @@ from typing import Any
 from gateway.errors import ConfigError, nearest
 from gateway.settings.workflows import Definition, Range, Step
 from gateway.tools.schemas import flaw, properties_of
-from gateway.workflows.expressions import braced, paths_in
+from gateway.workflows.expressions import LITERALS, braced, is_one_expression, paths_in
 
 MAX_STEPS = 200
 _BUILT_IN = ("inputs", "result", "index", "worker", "attempt", "error")
@@ -22,6 +22,11 @@ def all_steps(steps: Sequence[Step]) -> Iterator[Step]:
 
 def tools_of(definition: Definition) -> list[str]:
     return list(dict.fromkeys(step.tool for step in all_steps(definition.steps) if step.tool))
+
+
+def bounds_of(numbers: Range) -> list[Any]:
+    bounds = (numbers.from_, numbers.to, numbers.step)
+    return [braced(each) if isinstance(each, str) and not each.isdecimal() else each for each in bounds]
 
 
 def label(step: Step, place: str) -> str:
@@ -57,6 +62,8 @@ class _References:
         except ValueError as error:
             raise ConfigError(f"in {where}, {error}") from None
         for first, *rest in paths:
+            if first not in known and first.lower() in ("true", "false", "null"):
+                raise ConfigError(f"{where} reads {first!r} as a name; {LITERALS}")
             if first not in known:
                 meant = [f"inputs.{first}"] if first in self._inputs else nearest(first, known) or sorted(known)
                 raise ConfigError(
@@ -70,7 +77,7 @@ class _References:
         where = label(step, place)
         if step.output == "inputs" or step.as_ in _BUILT_IN:
             raise ConfigError(f"{where} hides one of {', '.join(_BUILT_IN)}; choose another name")
-        items = step.for_each.model_dump() if isinstance(step.for_each, Range) else step.for_each
+        items = bounds_of(step.for_each) if isinstance(step.for_each, Range) else step.for_each
         self.in_template([_expression(step.when), _expression(items)], known, where)
         if step.for_each is not None:
             known = known | {step.as_, "index", "worker"}
@@ -81,6 +88,10 @@ class _References:
         self.in_template([step.arguments, _expression(step.until)], inside, where)
         self.in_template(step.value, self.in_steps(step.steps, inside, f"{place}."), where)
         self.in_template([_expression(step.assert_), step.message], after, where)
+        for key, condition in {"when": step.when, "assert": step.assert_, "until": step.until}.items():
+            if isinstance(condition, str) and not is_one_expression(braced(condition)):
+                problem = f"in {where}, {key!r} has text outside its braces, so it would always hold"
+                raise ConfigError(f"{problem}; write one expression without braces, such as inputs.mode == 'full'")
 
 
 def _expression(value: Any) -> Any:

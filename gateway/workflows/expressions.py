@@ -19,6 +19,7 @@ _MAX_CLOSINGS_TRIED = 20
 # In characters, with each number, list or object counted as many, since those take far longer to write out.
 MAX_VALUE_WEIGHT = 256_000_000
 _ITEM_WEIGHT = 128
+LITERALS = "write a literal as `5`, `true`, `null` or 'text'"
 
 
 @functools.lru_cache(maxsize=1024)
@@ -41,14 +42,20 @@ def _leading_expression(text: str) -> tuple[str, Query]:
             return text[: closing.start()], query(text[: closing.start()].strip())
         except ValueError as error:
             problems.append(" ".join(str(error).split())[:200])
-    raise ValueError(
-        f"'{{{{{text[:60]}' is no JMESPath in {{{{ }}}}: {problems[0] if problems else 'it is not closed'}"
-    )
+    problem = problems[0] if problems else "it is not closed"
+    advice = f"; {LITERALS}" if "(NUMBER)" in problem else ""
+    raise ValueError(f"'{{{{{text[:60]}' is no JMESPath in {{{{ }}}}: {problem}{advice}")
 
 
 def braced(expression: str) -> str:
     """Where only an expression makes sense, its braces may be left out."""
     return expression.strip() if expression.lstrip().startswith("{{") else f"{{{{ {expression} }}}}"
+
+
+def is_one_expression(text: str) -> bool:
+    """Anything else renders as text."""
+    pieces = _pieces(text)
+    return len(pieces) == 1 and isinstance(pieces[0], tuple)
 
 
 def render(template: Any, scope: Json) -> Any:

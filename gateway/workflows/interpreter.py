@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from gateway.errors import CallError, Code
 from gateway.protocol.codec import Json
+from gateway.results.contents import as_text
 from gateway.settings.workflows import Definition, Range, Step
 from gateway.tools.schemas import properties_of
-from gateway.workflows.checks import label, tools_of
+from gateway.workflows.checks import bounds_of, label, tools_of
 from gateway.workflows.expressions import bounded, braced, holds, render
 from gateway.workflows.run import Run
 
@@ -28,7 +30,8 @@ async def interpret(definition: Definition, inputs: Json, run: Run) -> Any:
     declared = properties_of(definition.input_schema)
     scope = {"inputs": {name: field["default"] for name, field in declared.items() if "default" in field} | inputs}
     try:
-        last = await _Interpreter(run).steps(definition.steps, scope, "")
+        with run.turns.inner():
+            last = await _Interpreter(run).steps(definition.steps, scope, "")
         return last if definition.output is None else render(definition.output, scope)
     except _Failed as failed:
         raise run.failure(failed.where, failed.error) from None
@@ -77,7 +80,8 @@ class _Interpreter:
                     return
                 try:
                     own = {**scope, step.as_: item, "index": index, "worker": worker}
-                    results[index] = await self._guarded(step, own, place)
+                    with self._run.turns.inner():
+                        results[index] = await self._guarded(step, own, place)
                 except _Failed as failed:
                     failures.append(_Failed(f"{failed.where}, item {index + 1} of {len(items)}", failed.error))
                 self._run.caller.report(
@@ -140,18 +144,27 @@ def _with_result(step: Step, scope: Json, result: Any) -> Json:
 
 
 def _unmet(step: Step, scope: Json, default: str) -> CallError:
-    return CallError(Code.ASSERTION_FAILED, str(render(step.message, scope)) if step.message else default)
+    with suppress(ValueError):  # The message may quote the very value that is missing.
+        default = str(render(step.message, scope)) if step.message else default
+    return CallError(Code.ASSERTION_FAILED, default)
 
 
 def _items(source: str | list[Any] | Range, scope: Json) -> Sequence[Any]:
     items: Any
     if isinstance(source, Range):
-        first, last, step = bounds = render([source.from_, source.to, source.step], scope)
-        if not all(isinstance(bound, int | float) and bound == int(bound) for bound in bounds) or not step:
-            raise ValueError("'from', 'to' and 'step' must be whole numbers, and 'step' not 0")
-        items = range(int(first), int(last) + (1 if step > 0 else -1), int(step))[: MAX_ITEMS + 1]
+        first, last, step = (_whole(render(bound, scope)) for bound in bounds_of(source))
+        if not step:
+            raise ValueError("'step' cannot be 0")
+        items = range(first, last + (1 if step > 0 else -1), step)[: MAX_ITEMS + 1]
     elif not isinstance(items := render(braced(source) if isinstance(source, str) else source, scope), list):
         raise ValueError(f"'forEach' needs a list, but {source} gives {'null' if items is None else 'something else'}")
     if len(items) > MAX_ITEMS:
         raise ValueError(f"'forEach' takes at most {MAX_ITEMS:,} items; split the work")
     return list(items)
+
+
+def _whole(bound: Any) -> int:
+    """A count that was read from a page is text."""
+    if (isinstance(bound, str) and bound.strip().isdecimal()) or (isinstance(bound, int | float) and bound % 1 == 0):
+        return int(bound)
+    raise ValueError(f"'from', 'to' and 'step' must be whole numbers, not {as_text(bound)[:50]}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -21,6 +22,7 @@ from gateway.tools.tool import Tool
 from gateway.workflows.checks import check, tools_of
 from gateway.workflows.interpreter import interpret
 from gateway.workflows.run import Run
+from gateway.workflows.turns import Turn
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +34,7 @@ class Workflows:
         self._registry = registry
         self._pipeline = pipeline
         self._reported: set[str] = set()
+        self._turns: defaultdict[str, Turn] = defaultdict(Turn)
         registry.add(self)
 
     def listed_names(self) -> list[str]:
@@ -52,7 +55,7 @@ class Workflows:
         return tools
 
     def new_run(self, name: str, caller: Caller) -> Run:
-        return Run(name, caller, self._registry, self._pipeline)
+        return Run(name, caller, self._registry, self._pipeline, self._turns[caller.identity])
 
     async def run_written(self, written: Any, inputs: Any, caller: Caller) -> Any:
         """Run a definition that is not in the config, with the caller's rights."""

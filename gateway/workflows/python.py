@@ -47,7 +47,10 @@ class Workflow:
 
     async def run_with(self, run: Run, inputs: Context) -> Context:
         await run.prepare(step.tool for step in self.steps)
-        context = dict(inputs)
+        with run.turns.inner():
+            return await self._run_steps(run, dict(inputs))
+
+    async def _run_steps(self, run: Run, context: Context) -> Context:
         for number, step in enumerate(self.steps, 1):
             where = f"step {number} ({step.tool})"
             try:

@@ -16,14 +16,16 @@ from gateway.results.contents import as_text
 from gateway.tools.registry import Registry
 from gateway.tools.schemas import properties_of, types_of
 from gateway.tools.tool import OWN_SERVER, Tool
+from gateway.workflows.turns import Turn, wait_for_turn
 
 MAX_STEPS_RUN = 100_000
 _MAX_CAUSE_CHARS = 2000
 
 
 class Run:
-    def __init__(self, name: str, caller: Caller, registry: Registry, pipeline: Pipeline) -> None:
+    def __init__(self, name: str, caller: Caller, registry: Registry, pipeline: Pipeline, turns: Turn) -> None:
         self.caller = caller
+        self.turns = turns
         self._name = name
         self._registry = registry
         self._pipeline = pipeline
@@ -59,6 +61,7 @@ class Run:
     async def call(self, step: str, name: str, arguments: Any) -> Any:
         try:
             tool = await self._registry.find_tool(name, self.caller)
+            await wait_for_turn(tool, arguments)
             result = await self._pipeline.call(tool, self._as_taken(arguments, tool), self._stepper)
         except RpcError as error:
             raise CallError("tool_error", error.message) from error

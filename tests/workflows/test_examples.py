@@ -71,10 +71,13 @@ def run(world, name, status=0, **inputs):
 
 
 def test_tables_to_database(world, site):
-    url = site.add("/tables", "<table><tr><th>a<tr><td>it's</table><script>x</script><table><tr><th>b<tr><td>2</table>")
+    url = site.add(
+        "/tables", "<table><tr><th>a<tr><td>it's é</table><script>x</script><table><tr><th>b<tr><td>2</table>"
+    )
     assert run(world, "tables_to_database", url=url)["tables"] == 2
     rows = world.json("tools", "call", "storage.sql_query", "sql=SELECT data FROM scraped_data")["rows"]
-    assert [json.loads(row["data"])["rows"] for row in rows] == [[["it's"]], [["2"]]]
+    assert [json.loads(row["data"])["rows"] for row in rows] == [[["it's é"]], [["2"]]]
+    assert "é" in rows[0]["data"]
 
 
 def test_search_and_summarize(world):
@@ -93,12 +96,14 @@ def test_extract_and_save(world):
     assert "price" in str(outcome["errors"])
 
 
-def test_render_and_extract(world, site):
-    inputs = {"url": f"{site.origin}/public?page=7", "selector": "li", "fields": FIELDS}
-    assert value(world.connect().call("workflow_render_and_extract", inputs))["result"][0] == {
-        "name": "Lamp 7",
-        "price": "$7.50",
-    }
+def test_render_and_extract_gives_each_run_its_own_page(world, site):
+    client = world.connect()
+    inputs = {"url": f"{site.origin}/public?page={{{{ item }}}}", "selector": "li", "fields": FIELDS}
+    step = {"tool": "workflow.render_and_extract", "arguments": inputs, "forEach": [7, 8], "parallel": 2}
+    beside = client.start("workflow_render_and_extract", inputs | {"url": f"{site.origin}/public?page=9"})
+    pages = value(client.call("gateway_run_workflow", {"definition": {"steps": [step]}}))["result"]
+    pages.append(value(client.wait(beside))["result"])
+    assert [rows[0] for rows in pages] == [{"name": f"Lamp {page}", "price": f"${page}.50"} for page in (7, 8, 9)]
 
 
 def test_200_pages_behind_a_login_go_into_a_csv_and_a_lost_page_fails_the_run(world, site):
@@ -109,7 +114,8 @@ def test_200_pages_behind_a_login_go_into_a_csv_and_a_lost_page_fails_the_run(wo
         "selector": "li",
         "fields": FIELDS,
     }
-    done = run(world, "scrape_behind_login", page_url=f"{site.origin}/shop?page={{page}}", pages=200, **inputs)
+    page_url = f"{site.origin}/shop?page={{page}}"
+    done = run(world, "scrape_behind_login", page_url=page_url, pages=200, wait_for="load", **inputs)
     with Path(done["location"]).open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert rows[::2] == [{"name": f"Lamp {page}", "price": f"${page}.50"} for page in range(1, 201)]

@@ -73,7 +73,7 @@ def test_nested_loops_and_workflows_do_not_deadlock_on_one_slot(client):
     greet = {"tool": "workflow.greet", "arguments": {"who": "{{ name }}", "times": "{{ item }}"}}
     inner = {"forEach": {"from": 3, "to": "{{ inputs.last }}", "step": -1}, "parallel": 2, **greet}
     outer = {"forEach": ["a", "b"], "as": "name", "parallel": 2, "steps": [inner]}
-    assert output(client, outer, inputs={"last": 2}) == [["a x3", "a x2"], ["b x3", "b x2"]]
+    assert output(client, outer, inputs={"last": "2"}) == [["a x3", "a x2"], ["b x3", "b x2"]]
 
 
 def test_when_repeat_and_fallbacks(client):
@@ -110,6 +110,9 @@ def test_a_failure_names_the_step_and_what_was_done(client):
         (lookup("{{ item }}"), "no earlier step"),
         (lookup("{{ first[ }}"), "no JMESPath"),
         (lookup("{{ first" + " | [@, @]" * 40 + " }}"), "too many times"),
+        (lookup(2, when="{{ first.key }} == `2`"), "would always hold"),
+        (lookup(2, when="first.key > 0"), "write a literal as `5`"),
+        (lookup(2, when="first.key == true"), "write a literal as `5`"),
         ({"tool": "kid.echo", "argumnets": {}}, "argumnets"),
         ({"value": 1, "until": "result"}, "needs 'repeat'"),
         ({"value": 1, "repeat": 10**6}, "repeat"),
@@ -126,6 +129,8 @@ def test_a_wrong_definition_is_refused_before_its_first_step(client, step, advic
     ("step", "advice"),
     [
         ({"value": 1, "forEach": {"to": 10**30}}, "at most 10,000"),
+        ({"value": 1, "forEach": {"to": "to_number('inf')"}}, "whole numbers"),
+        ({"value": None, "assert": "result", "message": "It is {{ result }}"}, "result does not hold"),
         ({"value": 1, "forEach": "inputs.absent"}, "needs a list"),
         ({"value": "page {{ inputs.absent }}"}, "is null"),
         ({"value": "{{ length(`1`) }}"}, "invalid type"),
