@@ -8,7 +8,7 @@ import pytest
 
 from tests.servers.support.client import ERAS, connect
 from tests.servers.support.conventions import check_tools
-from tests.servers.support.site import Reply, redirect
+from tests.servers.support.site import Reply, Site, redirect
 
 pytestmark = pytest.mark.anyio
 JSON = {"Content-Type": "application/json"}
@@ -44,6 +44,21 @@ async def test_a_get_sends_what_it_was_given_and_any_status_is_an_answer(http, s
     answer = await http.call("get", url=f"{url}?a=1", params={"b": ["x y", 2]}, headers={"X-Key": "k"})
     assert (answer["status"], answer["ok"], answer["text"], answer["headers"]["x-id"]) == (404, False, "Thé", "7")
     assert [(request.target, request.headers["X-Key"]) for request in site.requests] == [("/?a=1&b=x+y&b=2", "k")]
+
+
+async def test_headers_copied_from_a_browser_work(http, site):
+    copied = {"accept-encoding": "gzip, deflate, br", "content-length": "2", "X-Key": "k "}
+    await http.call("post", url=site.add("/", "ok"), data="a=123", headers=copied, params={"page": None})
+    (sent,) = site.requests
+    assert (sent.target, sent.body) == ("/", b"a=123")
+    assert (sent.headers["Accept-Encoding"], sent.headers["X-Key"]) == ("gzip, deflate", "k")
+
+
+async def test_a_cookie_header_follows_redirects_within_its_origin_only(http, site):
+    with Site() as other:
+        site.add("/b", redirect(other.add("/", "ok")))
+        await http.call("get", url=site.add("/a", redirect("/b")), headers={"Cookie": "id=1"})
+    assert [request.headers["Cookie"] for request in site.requests + other.requests] == ["id=1", "id=1", None]
 
 
 async def test_bytes_come_as_base64_and_bad_json_as_text(http, site):

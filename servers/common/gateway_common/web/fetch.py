@@ -71,12 +71,12 @@ class _Journey:
 
     options: Options
     seconds: float
-    trusted_origin: tuple[str, bytes] | None
+    origin: tuple[str, bytes]
     jar: CookieJar = field(default_factory=CookieJar)
     spent: float = 0
 
     def trusts(self, url: httpx.URL) -> bool:
-        return (url.scheme, url.netloc) == self.trusted_origin
+        return bool(self.options.get("trusted")) and (url.scheme, url.netloc) == self.origin
 
 
 class Fetcher:
@@ -113,7 +113,7 @@ class Fetcher:
     async def stream(self, method: str, url: str, **options: Unpack[Options]) -> AsyncIterator[Stream]:
         """Like `request`, for a body that should not be held in memory."""
         request = self._build(method, parse_url(url), options)
-        origin = (request.url.scheme, request.url.netloc) if options.get("trusted") else None
+        origin = request.url.scheme, request.url.netloc
         journey = _Journey(options, options.get("timeout") or self._settings.fetch_timeout, origin)
         if (jar := options.get("cookies")) is not None:
             journey.jar = jar
@@ -134,20 +134,27 @@ class Fetcher:
                     return
 
     def _build(self, method: str, url: httpx.URL, options: Options) -> httpx.Request:
-        usual = {"User-Agent": self._settings.user_agent, "Accept": "*/*", "Accept-Encoding": ACCEPT_ENCODING}
+        params = {name: value for name, value in (options.get("params") or {}).items() if value is not None}
         try:
-            headers = httpx.Headers(usual)
-            headers.update(options.get("headers") or {})
             return httpx.Request(
                 method,
-                url.copy_merge_params(params) if (params := options.get("params")) else url,
-                headers=headers,
+                url.copy_merge_params(params) if params else url,
+                headers=self._headers(options.get("headers") or {}),
                 content=options.get("content"),
                 data=options.get("data"),
                 json=options.get("json"),
             )
         except (ValueError, httpx.InvalidURL) as error:
             raise ToolError("invalid_arguments", "A header or parameter cannot be sent. Check them.") from error
+
+    def _headers(self, given: Mapping[str, str]) -> httpx.Headers:
+        """Those copied from a browser ask for Brotli, which is not read, and state the length of another body."""
+        headers = httpx.Headers({"User-Agent": self._settings.user_agent, "Accept": "*/*"})
+        headers.update({name.strip(): value.strip() for name, value in given.items()})
+        headers.pop("Content-Length", None)
+        if headers.get("Accept-Encoding") not in ("gzip", "deflate", "identity"):
+            headers["Accept-Encoding"] = ACCEPT_ENCODING
+        return headers
 
     @asynccontextmanager
     async def _exchange(self, request: httpx.Request, journey: _Journey) -> AsyncIterator[httpx.Response]:
@@ -195,7 +202,10 @@ class Fetcher:
             parse_url(request.url)
         except ToolError:
             raise ToolError("blocked_url", "The page redirects to something other than an http(s) URL.") from None
-        if journey.trusted_origin and not journey.trusts(request.url):
+        cookie = httpx.Headers(journey.options.get("headers")).get("Cookie")
+        if cookie and (request.url.scheme, request.url.netloc) == journey.origin and "Cookie" not in request.headers:
+            request.headers["Cookie"] = cookie.strip()  # httpx drops it, which would end a login at the first redirect.
+        if journey.options.get("trusted") and not journey.trusts(request.url):
             for name in journey.options.get("headers") or ():  # They may hold the endpoint's key.
                 request.headers.pop(name, None)
         return request
