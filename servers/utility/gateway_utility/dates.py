@@ -16,11 +16,23 @@ Order = Literal["MDY", "DMY", "YMD"]
 
 # Trying all of dateparser's 200 languages takes seconds.
 _LANGUAGES = "en es fr de it pt nl ru pl tr sv da cs uk ja zh ko ar hi id vi"
-_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d|\d{8}")
+_ISO_DAY = re.compile(r"\d{4}-(?:\d\d-\d\d|W\d\d(?:-\d)?)|\d{8}")
 _YEAR_FIRST = re.compile(r"(?<!\d)\d{4}([-/.]) ?(\d\d?)\1 ?\d\d?(?!\d)")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])\d\d?(?:([-/.]) ?\d\d?\1 ?(?:\d{4}|\d\d)|/\d\d?)(?![\d/:])")
 _TIMESTAMP = re.compile(r"(\d{10}(?:\.\d+)?)|(\d{13})")
 _ZONE_NAME = re.compile(r"[(\[]?\b([A-Z][a-z]+(?:/[A-Z][A-Za-z_-]+){1,2}|[ECMP]T)[)\]]?$")
+# Left to itself, dateparser takes the 6 of "March 4-6, 2026" for June.
+_DAY_RANGE = re.compile(
+    r"(?<=[^\W\d]{3} )(?<!(?:mon|tue|wed|thu|fri|sat|sun|day) )\d\d?( ?[-–] ?\d\d?)(?=,? \d{4}|$)"
+    r"|^\d\d?\.?( ?[-–] ?\d\d?\.?)(?= [^\W\d]{3})",
+    re.IGNORECASE,
+)
+# No zone is twelve hours or more behind UTC, so the end of "10:00-12:00" is no offset.
+_TIME_RANGE = re.compile(
+    r" \d\d?(?::\d\d)? ?(?:[ap]m)? ?[-–] ?\d\d?(?::\d\d)? ?[ap]m\b| \d\d?:\d\d ?[-–] ?(?:1[2-9]|2\d):\d\d",
+    re.IGNORECASE,
+)
+_AT_LEAST = re.compile(r"(?<=\d)\+(?= [^\W\d])")
 _LENGTHS = {"year": 4, "quarter": 7, "month": 7, "week": 10, "day": 10}
 
 
@@ -57,6 +69,15 @@ def parse(text: str, hints: Hints, target: str | None = None) -> ParsedDate:
     text = " ".join(text.split())
     if (named := _ZONE_NAME.search(text)) is not None:
         text, hints = text[: named.start()].strip(), replace(hints, zone=named[1])
+    if _TIME_RANGE.search(f" {text}"):
+        raise ToolError("invalid_date", f"{text[:100]!r} holds a range of times. Give its start or its end.")
+    remarks = []
+    if days := _DAY_RANGE.search(text):
+        text = text[: days.start(days.lastindex or 0)] + text[days.end() :]
+        remarks.append("This is a range of days; read as its first.")
+    if _AT_LEAST.search(text):
+        text = _AT_LEAST.sub("", text)
+        remarks.append("The + was left out, so the date is only a bound.")
     zone = find_zone(hints.zone or "UTC")
     readings = _readings(text, hints, _now(hints).astimezone(zone))
     if not readings:
@@ -66,7 +87,6 @@ def parse(text: str, hints: Hints, target: str | None = None) -> ParsedDate:
     doubts = [f"Read as {readings[0].order}; set date_order to choose."] if len(readings) > 1 else []
     if (name := readings[0].moment.tzname()) in SHARED_ABBREVIATIONS and name in text.upper():
         doubts.append(f"{name} names several zones; read as {ABBREVIATIONS[name]}.")
-    remarks = []
     if readings[0].moment.tzinfo is None and (target or (hints.zone and readings[0].precision == "time")):
         remarks += [] if hints.zone else ["No zone was given, so UTC was assumed."]
         doubts += placed(readings[0].moment, zone)[1]
@@ -138,6 +158,8 @@ def _read(text: str, order: Order | None, language: str | None, now: datetime) -
                     if kind == "relative-time" and moment.tzinfo is None:  # It counts from now, which has a zone.
                         moment = moment.replace(tzinfo=now.tzinfo)
                     moment = moment.replace(month=1, day=1) if found.period == "year" else moment
+                    if found.period == "quarter":
+                        moment = moment.replace(month=moment.month - (moment.month - 1) % 3, day=1)
                     return _Reading(moment, found.period, order)
     return None
 

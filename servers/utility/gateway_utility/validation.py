@@ -36,11 +36,20 @@ def judge(data: Any, schema: dict[str, Any], dialect: Dialect, allow_unknown: bo
     if not isinstance(data, list):
         record, errors = check(data)
         return Verdict(valid=not errors, errors=errors, data=None if errors else record)
-    if is_json_schema and schema.get("type") == "array":
+    if is_json_schema and _describes_list(schema):
         return _judge_array(data, check(data)[1])
     outcomes = [check(record) for record in data]
     failed = {str(index): errors for index, (_, errors) in enumerate(outcomes) if errors}
     return Verdict(valid=not failed, errors=failed, data=[record for record, errors in outcomes if not errors])
+
+
+def _describes_list(schema: dict[str, Any]) -> bool:
+    """Also one that may be null, and one behind a `$ref`, as Pydantic writes a named list."""
+    *group, name = str(schema.get("$ref")).split("/")
+    definitions = schema.get(group[1]) if len(group) == 2 and group[0] == "#" else None
+    target = definitions.get(name) if isinstance(definitions, dict) else schema
+    kinds = target.get("type") if isinstance(target, dict) else None
+    return kinds == "array" or (isinstance(kinds, list) and "array" in kinds and "object" not in kinds)
 
 
 def _judge_array(records: list[Any], errors: Errors) -> Verdict:

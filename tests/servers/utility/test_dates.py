@@ -24,6 +24,11 @@ NOW = "2026-03-04T10:00:00Z"
         ("04/13/26", "2026-04-13"),
         ("04/04/2026", "2026-04-04"),
         ("March 2026", "2026-03"),
+        ("Q3 2026", "2026-07"),
+        ("March 4-6, 2026", "2026-03-04"),
+        ("4.–6. März 2026", "2026-03-04"),
+        ("30+ days ago", "2026-02-02"),
+        ("2026-03-04 10:00-05:00", "2026-03-04T10:00:00-05:00"),
         ("5pm", "2026-03-04T17:00:00"),
         ("Monday", "2026-03-02"),
         ("yesterday", "2026-03-03"),
@@ -62,6 +67,11 @@ async def test_an_ambiguous_date_says_which_reading_it_took(utility, text, optio
 )
 async def test_what_is_no_date(utility, text):
     assert (await utility.failure("parse_date", text=text)).startswith("invalid_date")
+
+
+@pytest.mark.parametrize("text", ["March 4, 2026 5-7pm", "4 March 2026 10:00-12:00"])
+async def test_a_range_of_times_is_refused(utility, text):
+    assert "range of times" in await utility.failure("parse_date", text=text)
 
 
 async def test_written_dates_come_back(utility):

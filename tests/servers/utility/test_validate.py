@@ -107,3 +107,14 @@ async def test_a_bad_schema_is_not_a_verdict(utility, schema):
 async def test_a_reference_is_never_fetched(utility, site):
     failure = await utility.failure("validate", data={}, schema={"$ref": site.add("/schema", "{}")})
     assert (failure.partition(":")[0], site.requests) == ("invalid_schema", [])
+
+
+NUMBERS = {"type": "array", "items": {"type": "integer"}}
+
+
+@pytest.mark.parametrize(
+    "schema", [NUMBERS | {"type": ["array", "null"]}, {"$ref": "#/$defs/Numbers", "$defs": {"Numbers": NUMBERS}}]
+)
+async def test_a_schema_of_a_whole_list_may_be_nullable_or_named(utility, schema):
+    verdict = await utility.call("validate", data=[1, "x"], schema=schema)
+    assert (verdict["data"], list(verdict["errors"])) == ([1], ["1"])

@@ -23,19 +23,15 @@ _NUMBER = re.compile(
     """,
     re.VERBOSE,
 )
-_SCALE = re.compile(r"(?:(k|K|m|M|B|bn)| ?((?i:thousand|million|billion|trillion|mio\.?|mrd\.?|bn)))(?![\w²³])")
-_POWERS = {
-    "k": 3,
-    "thousand": 3,
-    "m": 6,
-    "million": 6,
-    "mio": 6,
-    "b": 9,
-    "bn": 9,
-    "billion": 9,
-    "mrd": 9,
-    "trillion": 12,
-}
+_SCALE_WORDS = {
+    3: "k thousand", 4: "万 萬 만", 5: "lakh lakhs", 6: "m million mio", 7: "crore crores", 8: "億 亿 억",
+    9: "b bn billion mrd", 12: "trillion",
+}  # fmt: skip
+_POWERS = {word: power for power, words in _SCALE_WORDS.items() for word in words.split()}
+_SCALE = re.compile(
+    r"(?:k|K|m|M|B| ?(?i:thousand|million|billion|trillion|mio\.?|mrd\.?|bn|lakhs?|crores?))(?![\w²³])"
+    r"| ?[万萬만億亿억](?! ?\d)"
+)
 _NO_CENTS = re.compile(r"(?:[.,:] ?[-–—]{1,2}|[.,](?= ))? ?")
 _BEFORE_NUMBER = re.compile(r"[.:]? ?[-−–]?")
 _MINUS = re.compile(r"(?:(?:^|[ (:=])[-–]|− ?)$")
@@ -46,11 +42,18 @@ _DATE = re.compile(
     r"|\d{1,4}([-/.])\d\d?\1(?:\d\d|\d{4})",
     re.IGNORECASE,
 )
-_NOT_THE_PRICE = re.compile(r"\b(?:was|rrp|msrp|uvp|statt|save|avant|antes|было)\W{0,3}$", re.IGNORECASE)
+_FORMER_LABEL = re.compile(
+    r"(?:\b(?:was|rrp|msrp|m\.?r\.?p|uvp|statt|vorher|avant|antes|было|compare at|originally|reg"
+    r"|(?:regular|list|original|old|retail) price)|^de|参考価格|通常価格|定価|原价|정가)\W{0,3}$",
+    re.IGNORECASE,
+)
+_SAVING_BEFORE = re.compile(r"\bsave\W{0,3}$", re.IGNORECASE)
+_SAVING_AFTER = re.compile(r" off\b", re.IGNORECASE)
 _FREE = re.compile(r"\bfree\b(?! (?:shipping|delivery|returns))", re.IGNORECASE)
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202b\u202c\u2060\ufeff"))
 _SAME_AS = _INVISIBLE | str.maketrans("٫٬，．", ".,,.")
 _REACH = 12  # Characters on each side of a number in which its mark can stand.
+_LABEL_REACH = 24
 _MOST_DIGITS = 30
 
 
@@ -95,6 +98,11 @@ def find_prices(text: str, currency_hint: str | None = None) -> list[Price]:
     return [each.price for each in _scan(_tidy(text), currency_hint or "") if each.price.currency]
 
 
+def labels_former_price(text: str) -> bool:
+    """Whether a text ends in words such as `Was` or `List price:`."""
+    return bool(_FORMER_LABEL.search(text, max(0, len(text) - _LABEL_REACH)))
+
+
 def _tidy(text: str) -> str:
     return " ".join(text.translate(_SAME_AS).split())
 
@@ -116,13 +124,15 @@ def _scan(text: str, hint: str) -> Iterator[_Found]:
             code = iso_code(text[max(0, start - 3) : start].strip() + "$") if text[start - 1 : start] == " " else None
         amount = _amount(number, decimal_first=bool(scale and currency) or has_three_decimals(code or hint.upper()))
         if scale and currency:
-            amount *= 10 ** _POWERS[(scale[1] or scale[2]).lower().rstrip(".")]
+            amount *= 10 ** _POWERS[scale[0].lower().strip(" .")]
         lead = text[max(0, start - _REACH) : start]
         is_range = bool(taken) and not text[taken:start].strip(" -–")
         if not is_range and (_MINUS.search(lead) or (before and text[number.start() - 1] in "-−–")):
             amount = -amount
         taken = after.end() if after else end
-        yield _Found(Price(amount, currency, code, text[start:taken]), bool(_NOT_THE_PRICE.search(lead)))
+        is_saving = bool(_SAVING_BEFORE.search(lead) or _SAVING_AFTER.match(text, taken))
+        is_former = labels_former_price(text[max(0, start - _LABEL_REACH - 1) : start])
+        yield _Found(Price(amount, currency, code, text[start:taken]), is_saving or is_former)
 
 
 def _marks_before(text: str, position: int, earliest: int) -> list[re.Match[str]]:
