@@ -31,6 +31,13 @@ HEAD = f"{TITLE}<h1>Blue kettle</h1>"
         ),
         (HEAD + "<p class=price><del>$60.00</del> <ins>$45.00</ins></p>", 45, "$"),
         (HEAD + "<span class=old-price>$60</span><span class=price>$45</span>", 45, "$"),
+        (HEAD + "<div><span class=css-9a>$60</span><span class=css-7b>$45</span><i>25% off</i></div>", 45, "$"),
+        (HEAD + "<p>De <b>R$ 1.599,00</b></p><p>Por <b>R$ 1.299,00</b></p><p>ou 10x de R$ 129,90</p>", 1299, "R$"),
+        (HEAD + "<div><b>$60</b> – <b>$45</b></div>", 60, "$"),
+        (HEAD + "<p>4 payments of <b>$11.25</b></p><p><b>$45.00</b></p>", 45, "$"),
+        (HEAD + "<div class=price><span>€</span><span>10</span><sup>95</sup></div>", 10.95, "€"),
+        (HEAD + f"<p>Sold out</p><h2>You may also like</h2><ul>{OTHERS}</ul>", None, None),
+        (linked(offers={"priceSpecification": [{"priceType": "ListPrice", "price": 60}, {"price": 45}]}), 45, None),
         (HEAD + "<p>Free shipping over $35</p><p>$45.00</p>", 45, "$"),
         (HEAD + "<div class=price><span>$</span><span>1,299</span><sup>95</sup></div>", 1299.95, "$"),
         (HEAD + "<table><tr><th>Price<td>120</table>", 120, None),
@@ -68,6 +75,13 @@ KETTLE = product(
     review=[{"author": "Ann", "reviewRating": {"ratingValue": 1}}],
     additionalProperty=[{"name": "Cord length", "value": "1 m"}],
 )
+JOB = {
+    "@type": "JobPosting",
+    "title": "Taster",
+    "hiringOrganization": {"name": "Acme"},
+    "jobLocation": {"address": {"addressLocality": "Berlin", "addressCountry": "DE"}},
+    "baseSalary": {"currency": "EUR", "value": {"minValue": 50, "maxValue": 60, "unitText": "HOUR"}},
+}
 
 
 @pytest.mark.parametrize(
@@ -91,6 +105,19 @@ KETTLE = product(
         ("<a href='mailto:a@example.com?subject=Hi'>Write</a>", "email", "a@example.com"),
         ("<p>Call +44 20 7946 0000 today</p>", "phone", "+44 20 7946 0000"),
         ("<time datetime=2026-03-04>Wednesday</time>", "published", "2026-03-04"),
+        ("<p><i class='text-sm line-through'>$60</i> <b>$45</b></p>", "old price", "$60"),
+        (linked(**JOB), "job_title", "Taster"),
+        (linked(**JOB), "company", "Acme"),
+        (linked(**JOB), "location", "Berlin, DE"),
+        (linked(**JOB), "salary", "50–60 EUR HOUR"),
+        ("<table><tr><td>Item Weight<td>3 kg</table>", "weight", "3 kg"),
+        ("<p>Gro\u0308ße: XL</p>", "Größe", "XL"),
+        ("<p>Version 2.1.0</p>", "version", "2.1.0"),
+        ("<ul><li>3 bedrooms<li>1 bathroom</ul>", "bathrooms", "1"),
+        ("<p><b>1,200</b> <i>followers</i></p><p><b>87</b> <i>following</i></p>", "followers", "1,200"),
+        ("<p>By <a href=/ann>Ann Lee</a> · March 4, 2026</p>", "author", "Ann Lee"),
+        ("<div aria-label='Rated 4.5 out of 5'><svg></svg></div>", "rating", "4.5 out of 5"),
+        ("<div class=Info_brand__a1B2c>Acme</div>", "brand", "Acme"),
         ("<p><del>$60</del> $45</p>", "original price", "$60"),
     ],
 )

@@ -1,144 +1,126 @@
-"""The values that a group of cards have in common: a selector and a name for each."""
+"""Lines up the parts of a group's cards in columns."""
 
-import itertools
-import re
-from collections import Counter
-from collections.abc import Iterator
+import operator
+from collections import Counter, defaultdict
+from collections.abc import Set
 from dataclasses import dataclass
+from functools import cached_property
 
 from selectolax.lexbor import LexborNode
 
-from gateway_common.prices import find_prices
-from gateway_parsing.data.tables import distinct
-from gateway_parsing.html.fields import Field
-from gateway_parsing.html.nodes import HEADINGS, ancestors, children, name_words
-from gateway_parsing.html.paths import classes_of, is_meaningful, position_of, tag_of
-from gateway_parsing.html.text import UNREAD, inline_text
+from gateway_parsing.data.parts import Card, Part, parts_of
+from gateway_parsing.html.paths import classes_of, is_meaningful
 
 _MAX_COLUMNS = 20
-_MAX_PARTS = 60
-_MAX_PATH = 6
-_SKIPPED = {*UNREAD, "svg", "select", "noscript"}
-_READ_WHOLE = {*HEADINGS, "p", "time", "pre", "blockquote"}
-_EMPHASIS = {"a", "abbr", "b", "br", "code", "em", "i", "mark", "small", "span", "strong", "sub", "sup", "u"}
-_NAMES = {**dict.fromkeys(HEADINGS, "title"), "time": "date", "ul": "items", "ol": "items"}
-_VAGUE = re.compile(r"^(?:(?:card|item|product|result|entry)_)+|_(?:text|value|wrapper|container|link)$")
+_MAX_CANDIDATES = 100
+_MAX_SIBLINGS = 40
+_LEAST_SHARED_CLASSES = 0.3
 
 
 @dataclass(frozen=True)
 class Column:
-    field: Field
-    node: LexborNode
-    """An instance, from which the name comes."""
-    values: tuple[str, ...]
+    parts: list[Part | None]
+    """One for each card."""
+
+    @cached_property
+    def first(self) -> Part:
+        return next(part for part in self.parts if part)
+
+    @cached_property
+    def values(self) -> list[str]:
+        return [part.value if part else "" for part in self.parts]
+
+    @property
+    def is_varied(self) -> bool:
+        return len(set(self.values) - {""}) > 1
 
 
-def find_columns(cards: list[LexborNode]) -> list[Column]:
-    """Of a sample of cards. A column that is rare, or that repeats another, is left out."""
-    usage = Counter(name for card in cards for name in {n for node in card.css("[class]") for n in classes_of(node)})
-    seen: dict[Field, LexborNode] = {}
-    for card in cards:
-        own = Counter(name for node in card.css("[class]") for name in classes_of(node))
-        for node, attribute in itertools.islice(_parts(card), _MAX_PARTS):
-            seen.setdefault(_field_for(card, node, attribute, usage, own), node)
-    columns: list[Column] = []
-    for field, node in itertools.islice(seen.items(), _MAX_PARTS):
-        values = tuple(next((field.value(each, None) for each in field.nodes(card)), "") for card in cards)
-        is_new = not any(_repeats(values, other.values) for other in columns)
-        if is_new and sum(any(map(str.isalnum, value)) for value in values) >= len(cards) / 4:
-            columns.append(Column(field, node, values))
-    # A text that every card has is a label or a button, unless the cards are too few to tell.
-    return [each for each in columns if len(set(each.values)) > 1 or _is_data(each, len(cards))][:_MAX_COLUMNS]
+def overlap(one: Set[object], other: Set[object]) -> float:
+    """From 0 to 1, which two empty sets also get."""
+    return len(one & other) / len(one | other) if one or other else 1
 
 
-def _repeats(values: tuple[str, ...], others: tuple[str, ...]) -> bool:
-    return all(value in ("", other) for value, other in zip(values, others, strict=True))
+class _Looks:
+    """What tells whether parts of two cards are the same column."""
+
+    def __init__(self, part: Part, shared_classes: Set[str], is_common: bool) -> None:
+        self.name = part.label or part.hook
+        self.tags = [node.tag for node in part.path]
+        self.classes = shared_classes & set(classes_of(part.node))
+        self.around = {(depth, name) for depth, node in enumerate(part.path[1:-1]) for name in classes_of(node)}
+        self.position = [_places(node)[0] for node in part.path[1:][-3:]]
+        self.position_from_end = [*self.position[:-1], _places(part.node)[1]]
+        self.is_common = is_common
+        self.has_digits = any(map(str.isdigit, part.value))
+
+    def affinity(self, other: "_Looks") -> float:
+        if self.name != other.name:
+            return 0
+        classes = overlap(self.classes, other.classes)
+        is_alike = self.tags == other.tags and classes >= _LEAST_SHARED_CLASSES
+        if not (self.name or is_alike or any(map(is_meaningful, self.classes & other.classes))):
+            return 0
+        # Without classes, a badge at the start moves every part, but not as counted from the end.
+        hints = 0.16 * (self.position == other.position) + 0.15 * (self.position_from_end == other.position_from_end)
+        hints += 0.1 * (self.has_digits == other.has_digits) + 0.05 * (self.is_common == other.is_common)
+        return 1 + is_alike + 2 * classes + overlap(self.around, other.around) + hints
 
 
-def _is_data(column: Column, cards: int) -> bool:
-    is_control = column.node.tag in ("a", "button", "label") or column.values[0].endswith(":")
-    return not is_control and (cards < 4 or bool(classes_of(column.node)) or any(map(str.isdigit, column.values[0])))
+def _places(node: LexborNode) -> tuple[int, int]:
+    """How many siblings of the same tag stand before and after it, up to a point."""
+    counts = []
+    for step in (operator.attrgetter("prev"), operator.attrgetter("next")):
+        sibling, count = node, 0
+        for _ in range(_MAX_SIBLINGS):
+            if (sibling := step(sibling)) is None:
+                break
+            count += sibling.tag == node.tag
+        counts.append(count)
+    return counts[0], counts[1]
 
 
-def _parts(card: LexborNode) -> Iterator[tuple[LexborNode, str | None]]:
-    """The elements that hold a text, a link or an image."""
-    stack = [(card, False)]
-    while stack:
-        node, is_read = stack.pop()
-        if node.tag == "a" and not (node.attrs.get("href") or "#").startswith(("#", "javascript:")):
-            yield node, "href"
-        if node.tag == "img":
-            yield node, "data-src" if node.attrs.get("data-src") else "src"
-        inner = [child for child in children(node) if child.tag not in _SKIPPED]
-        is_named = is_read and any(map(is_meaningful, classes_of(node)))
-        if (not is_read or is_named) and _is_one_text(node, inner):
-            yield node, None
-            is_read = node is not card
-        if node is card or node.tag not in ("ul", "ol") or not is_read:
-            stack += [(child, is_read) for child in reversed(inner)]
+def aligned(cards: list[Card]) -> list[Column]:
+    """Every part goes to the column that it is most like, of those that its card has not filled yet."""
+    found = parts_of(cards)
+    usage = Counter(name for parts in found for name in {name for part in parts for name in classes_of(part.node)})
+    shared = {name for name, count in usage.items() if count > 1}
+    values = Counter(value for parts in found for value in {part.value for part in parts})
+    columns: list[list[Part | None]] = []
+    kinds: defaultdict[tuple[int, str, str | None], dict[int, _Looks]] = defaultdict(dict)
+    for row, parts in enumerate(found):
+        looks = [_Looks(part, shared, values[part.value] > 1) for part in parts]
+        rivals = [kinds[part.root, part.reading, part.node.tag] for part in parts]
+        pairs = [(-looks[at].affinity(old), at, index) for at, kind in enumerate(rivals) for index, old in kind.items()]
+        left = dict(enumerate(parts))
+        for affinity, at, index in sorted(pairs):
+            if affinity and at in left and columns[index][row] is None:
+                columns[index][row] = left.pop(at)
+        for at, part in list(left.items())[: _MAX_CANDIDATES - len(columns)]:
+            rivals[at][len(columns)] = looks[at]
+            columns.append([part if each == row else None for each in range(len(cards))])
+    return [Column(parts) for parts in columns]
 
 
-def _is_one_text(node: LexborNode, inner: list[LexborNode]) -> bool:
-    if node.tag in ("ul", "ol"):
-        return not any(map(classes_of, inner)) or len({item.attrs.get("class") for item in inner}) == 1
-    if node.tag in _READ_WHOLE or node.text(deep=False).strip():
+def informative(columns: list[Column]) -> list[Column]:
+    """Without those that are rare, that repeat another, or that are labels and buttons."""
+    kept: list[Column] = []
+    for column in columns:
+        is_common = sum(any(map(str.isalnum, value)) for value in column.values) >= len(column.values) / 4
+        if is_common and _is_data(column) and not any(_repeats(column, other) for other in kept):
+            kept.append(column)
+    return kept[:_MAX_COLUMNS]
+
+
+def _repeats(column: Column, other: Column) -> bool:
+    return all(value in ("", known) for value, known in zip(column.values, other.values, strict=True))
+
+
+def _is_data(column: Column) -> bool:
+    """A text that every card has is a label or a button, unless the cards are too few to tell."""
+    part = column.first
+    if part.value.endswith((":", "：")) or (part.node.tag in ("dt", "th") and not column.is_varied):
+        return False
+    if len(set(column.values)) > 1 or part.label:
         return True
-    # A price is often cut into its sign, its units and its cents.
-    is_cut = len(inner) > 1 and all(child.tag in _EMPHASIS and len(child.text().strip()) < 7 for child in inner)
-    return is_cut and len(find_prices(inline_text(node))) == 1
-
-
-def _field_for(
-    card: LexborNode, node: LexborNode, attribute: str | None, usage: Counter[str], in_card: Counter[str]
-) -> Field:
-    """The shortest selector whose first match in the card is `node`."""
-    if node.mem_id == card.mem_id:
-        return Field("", attribute)
-
-    def step(each: LexborNode) -> str:
-        # The class that most cards have, so not a `sale` beside a `price`; then the one that is rarest in this card.
-        best = max(
-            classes_of(each),
-            key=lambda name: (usage[name], -in_card[name], is_meaningful(name)),
-            default="",
-        )
-        return f"{tag_of(each)}.{best}" if usage[best] > 1 else tag_of(each)
-
-    outer = list(itertools.takewhile(lambda each: each.mem_id != card.mem_id, ancestors(node)))[:_MAX_PATH]
-    own = step(node)
-    scoped = [f"{step(each)} {own}" for each in outer]
-    steps = [step(each) + position_of(each) for each in (node, *outer)]
-    paths = [" > ".join(reversed(steps[:length])) for length in range(1, len(steps) + 1)]
-    # A bare `span` means little, and may match something else in the next card.
-    is_telling = "." in own or node.tag in _NAMES or not scoped
-    for selector in (*([own] if is_telling else scoped[:1]), *scoped, *paths):
-        if [each.mem_id for each in Field(selector, attribute).nodes(card)[:1]] == [node.mem_id]:
-            return Field(selector, attribute)
-    return Field(paths[-1], attribute)
-
-
-def named(columns: list[Column]) -> dict[str, Field]:
-    names = [_name(column) for column in columns]
-    if "title" not in names and "name" not in names and "text" in names:
-        names[names.index("text")] = "title"
-    return dict(zip(distinct(names), (column.field for column in columns), strict=True))
-
-
-def _name(column: Column) -> str:
-    node = column.node
-    if column.field.attribute:
-        return "url" if column.field.attribute == "href" else "image"
-    if itemprop := node.attrs.get("itemprop"):
-        return "_".join(name_words(itemprop))
-    if any(each.tag in HEADINGS for each in (node, node.parent or node)) and not _is_price(column):
-        return "title"
-    own = [name for name in classes_of(node) if is_meaningful(name) and name.isascii() and len(name) < 40]
-    own.sort(key=lambda name: not column.field.selector.endswith(f".{name}"))
-    label = _VAGUE.sub("", "_".join(name_words(own[0].rpartition("__")[2]))) if own else ""
-    if _is_price(column) and "price" not in label:
-        return "price"
-    return label or _NAMES.get(node.tag or "", "text")
-
-
-def _is_price(column: Column) -> bool:
-    return all(len(value) < 30 and find_prices(value) for value in column.values if value)
+    is_telling = len(column.values) < 4 or bool(classes_of(part.node)) or any(map(str.isdigit, part.value))
+    return is_telling and part.node.tag not in ("a", "button", "label")

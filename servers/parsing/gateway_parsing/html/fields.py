@@ -1,50 +1,70 @@
-"""Named values, each picked by a selector that may end in `@attribute`."""
+"""Named values, each picked by a selector that may end in `@attribute` or a reading such as `::price`."""
 
+import itertools
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from gateway_parsing.html.budget import Budget
-from gateway_parsing.html.css import select
+from gateway_parsing.html.css import select, select_from
 from gateway_parsing.html.elements import text_of
-from gateway_parsing.html.links import absolute, document_base
+from gateway_parsing.html.links import absolute, document_base, image_source
 from gateway_parsing.html.page import Page
+from gateway_parsing.html.price_tags import former_among, tags_in
 from gateway_parsing.html.text import without_controls
 
 Row = dict[str, str | None]
 
-_ATTRIBUTE = re.compile(r"(?<!\\)@([\w:.-]+)\s*$")
+_READING = re.compile(r"(?<!\\)(@[\w:.-]+|::(?:all|image|old-price|price|value))\s*$")
 _URL_ATTRIBUTES = {"action", "data-src", "href", "poster", "src"}
+LABEL = re.compile(r"([^\W\d][\w .-]{0,24}?) ?(?:: |：)")
 
 
 @dataclass(frozen=True)
 class Field:
     selector: str
     """Empty for the scope itself."""
-    attribute: str | None = None
+    reading: str = ""
+    """What to read in place of the text: an attribute such as `@href`, or a reading such as `::price`."""
 
     @classmethod
     def parse(cls, written: str) -> "Field":
-        suffix = _ATTRIBUTE.search(written)
+        suffix = _READING.search(written)
         return cls(written[: suffix.start()].strip(), suffix[1].lower()) if suffix else cls(written.strip())
 
     def __str__(self) -> str:
-        return f"{self.selector}@{self.attribute}" if self.attribute else self.selector
+        return self.selector + self.reading
 
-    def nodes(self, scope: LexborNode) -> list[LexborNode]:
-        """The matches inside `scope`, or else `scope` if that matches."""
-        found = select(scope, self.selector) if self.selector else [scope]
-        if self.attribute:
-            found = [node for node in found if self.attribute in node.attrs]
-        return [node for node in found if node.mem_id != scope.mem_id] or found
+    def values(self, scope: LexborNode, base: str | None) -> Iterator[str]:
+        """Of the matches inside `scope`, or else of `scope` if that matches."""
+        found = select_from(scope, self.selector) if self.selector else [scope]
+        if self.reading.startswith("@"):
+            found = [node for node in found if self.reading[1:] in node.attrs]
+        nodes = [node for node in found if node.mem_id != scope.mem_id] or found
+        values = (value for node in nodes if (value := read(node, self.reading, base)) is not None)
+        if self.reading == "::all" and nodes:
+            return iter([", ".join(filter(None, values))])
+        return values
 
-    def value(self, node: LexborNode, base: str | None) -> str:
-        attribute = self.attribute or ("content" if node.tag == "meta" else None)
-        if attribute is None:
-            return text_of(node)
+
+def read(node: LexborNode, reading: str, base: str | None) -> str | None:
+    if reading in ("::price", "::old-price"):
+        tags = tags_in(node)
+        tag = next(iter(tags), None) if reading == "::price" else former_among(tags)
+        return tag.text if tag else None
+    if reading == "::image":
+        image = node.css_first("img")
+        return absolute(source, base) if image and (source := image_source(image)) else None
+    if reading == "::value":
+        text = text_of(node)
+        return text[label.end() :] if (label := LABEL.match(text)) else text
+    if reading.startswith("@") or node.tag == "meta":
+        attribute = reading[1:] if reading.startswith("@") else "content"
         written = without_controls(node.attrs.get(attribute) or "")
         return absolute(written, base) if attribute in _URL_ATTRIBUTES else written
+    return text_of(node)
 
 
 def find_rows(page: Page, selector: str, fields: dict[str, str], limit: int | None) -> list[Row]:
@@ -55,9 +75,9 @@ def find_rows(page: Page, selector: str, fields: dict[str, str], limit: int | No
 def parse_fields(written: dict[str, str]) -> dict[str, Field]:
     """A bad selector is reported here, and so even on a page where nothing matches."""
     fields = {name: Field.parse(selector) for name, selector in written.items()}
-    empty = LexborHTMLParser("")
+    empty = LexborHTMLParser("").css("body")[0]
     for field in fields.values():
-        select(empty, field.selector or "*")
+        select_from(empty, field.selector or "*")
     return fields
 
 
@@ -67,7 +87,7 @@ def rows_of(scopes: list[LexborNode], fields: dict[str, Field], base: str | None
     for scope in scopes:
         row: Row = {}
         for name, field in fields.items():
-            row[name] = next((field.value(node, base) for node in field.nodes(scope)), None)
+            row[name] = next(field.values(scope, base), None)
             budget.spend(len(row[name] or ""))
         rows.append(row)
     return rows
@@ -80,10 +100,9 @@ def page_fields(
     budget = Budget()
     found: dict[str, str | list[str] | None] = {}
     for name, field in fields.items():
-        nodes = field.nodes(root)
         values = []
-        for node in nodes[:limit]:
-            values.append(field.value(node, base))
-            budget.spend(len(values[-1]))
-        found[name] = values if len(nodes) > 1 else next(iter(values), None)
+        for value in itertools.islice(field.values(root, base), limit):
+            values.append(value)
+            budget.spend(len(value))
+        found[name] = values if len(values) > 1 else next(iter(values), None)
     return found

@@ -48,6 +48,15 @@ def absolute(href: str, base: str | None) -> str:
         return href
 
 
+def image_source(image: LexborNode) -> str:
+    """The address of the picture itself, where `src` may hold a placeholder until a script swaps it."""
+    for name in ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset"):
+        written = (image.attrs.get(name) or "").strip()
+        if written and not written.startswith("data:"):
+            return written.split()[0].rstrip(",") if name.endswith("srcset") else written
+    return ""
+
+
 def label_of(link: LexborNode) -> str:
     """The link's text, or else what a screen reader would say for it."""
     if text := inline_text(link):

@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+TEST_ATTRIBUTES = ("data-testid", "data-test", "data-qa", "data-cy", "data-role", "data-field")
+NAMING_ATTRIBUTES = ("class", "id", "itemprop", *TEST_ATTRIBUTES)
 
 _CHROME = """nav, footer, aside, body > header, body > * > header:not(main > *, article > *), [role=navigation],
     [role=banner], [role=contentinfo], [role=menu], [role=menubar], [role=dialog], #header, #footer, #nav, #menu,
     #sidebar, .footer, .navbar, .nav, .menu, .sidebar, .breadcrumb, .breadcrumbs, .pagination, .dropdown-menu"""
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_MODULE_CLASS = re.compile(r"\b([A-Za-z-]+)_([A-Za-z][A-Za-z-]*)__(?![a-z]{5})[\w-]{5}(?![\w-])")
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 
 
@@ -37,6 +40,17 @@ def following(node: LexborNode) -> Iterator[LexborNode]:
 def name_words(name: str) -> list[str]:
     """`product` and `price` from `productPrice`, `product-price` or `Product price:`."""
     return [word.lower() for word in _NAME_WORD.findall(name)]
+
+
+def unhashed(classes: str) -> str:
+    """`Card__brand` from `Card_brand__x7Kq2`, as CSS modules write a class."""
+    return _MODULE_CLASS.sub(r"\1__\2", classes) if "__" in classes else classes
+
+
+def naming_words(node: LexborNode) -> list[str]:
+    """The words of an element's class, id and test attributes."""
+    attributes = node.attributes
+    return name_words(unhashed(" ".join(attributes.get(name) or "" for name in NAMING_ATTRIBUTES)))
 
 
 def undisplayed(tree: LexborHTMLParser) -> set[int]:

@@ -11,6 +11,8 @@ _STYLING = re.compile(
     r"\d|^(?:col|row|text|font|flex|grid|items|justify|bg|border|rounded|shadow|is|has|js|ng|css|sc|[a-z]{1,2})(?:-|$)"
     r"|[A-Z][a-z]?[A-Z]|[a-z][A-Z][a-z]?$|^(?:d|xs|sm|md|lg|xl)-|-(?:xs|sm|md|lg|xl)$"
     r"|^(?:active|block|bold|clearfix|even|first|hidden|inline|large|last|left|odd|relative|right|small|truncate)$"
+    r"|^(?:absolute|antialiased|capitalize|fixed|group|grow|italic|lowercase|muted|peer|sticky|underline|uppercase)$"
+    r"|^(?:align|aspect|cursor|float|leading|line|m(?:ax|in)-[wh]|object|overflow|pull|self|style|tracking|whitespace)-"
 )
 _MAX_STEPS = 40
 

@@ -3,7 +3,7 @@
 import itertools
 import operator
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
 
 from selectolax.lexbor import LexborNode
 
@@ -40,6 +40,14 @@ def inline_text(node: LexborNode, skipped: Container[int] = ()) -> str:
     if not skipped and node.is_element_node and _is_plain(node):
         return one_line(node.text())
     return one_line("".join(_pieces(node, keep_pre=False, skipped=skipped)))
+
+
+def shown_texts(scope: LexborNode) -> Iterator[tuple[LexborNode, str]]:
+    """Each text node that a reader sees, with its text."""
+    for node in scope.traverse(include_text=True, skip_empty=True):
+        is_shown = node.is_text_node and node.parent is not None and node.parent.tag not in UNREAD
+        if is_shown and (text := one_line(node.text_content)):
+            yield node, text
 
 
 def _is_plain(node: LexborNode) -> bool:

@@ -23,6 +23,7 @@ _ABOUT_OTHERS = {
 _OWN_ONLY = {"name", "title", "headline", "description", "url", "image"}  # A brand's name is not the product's.
 _SINGLE = {"image", "url", "price", "pricecurrency", "headline", "sku", "gtin", "availability", "ratingvalue"}
 _ADDRESS = ("streetaddress", "addresslocality", "addressregion", "postalcode", "addresscountry")
+_FORMER_PRICE_TYPE = re.compile(r"StrikethroughPrice|ListPrice|MSRP")
 _SCHEMA_TERM = re.compile(r"^https?://schema\.org/")
 _MAX_THINGS = 200
 
@@ -99,6 +100,8 @@ class Declared:
         queue = deque([thing])
         while queue:
             current = queue.popleft()
+            if "price" in keys and _FORMER_PRICE_TYPE.search(str(current.get("pricetype"))):
+                continue
             found = [current.get(key) for key in keys if current is thing or key not in _OWN_ONLY]
             if current is not thing and squashed(self._text(current.get("name"))) in keys:  # A PropertyValue.
                 found.append(current.get("value"))
@@ -114,12 +117,18 @@ class Declared:
         if not isinstance(value, dict):
             return "" if value is None else _SCHEMA_TERM.sub("", one_line(_unescaped(str(value))))
         value = self._by_id.get(str(value.get("id")), {}) | value
-        if "value" in value:
-            parts = [value["value"], value.get("unittext") or value.get("unitcode")]
+        if isinstance(value.get("value"), dict):  # A salary holds its currency, and then its amount and period.
+            value = value | {"value": None} | value["value"]
+        if not value.keys().isdisjoint(("value", "minvalue", "maxvalue")):
+            bounds = "–".join(str(value[end]) for end in ("minvalue", "maxvalue") if value.get(end) is not None)
+            amount = bounds or None if value.get("value") is None else value["value"]
+            parts = [amount, value.get("currency"), value.get("unittext") or value.get("unitcode")]
             return " ".join(str(part) for part in parts if isinstance(part, str | int | float))
         names = ("url", "contenturl", "name") if first_only else ("name", "text", "url")
         own = next((value[name] for name in names if isinstance(value.get(name), str)), "")
-        return self._text(own or [str(value[part]) for part in _ADDRESS if isinstance(value.get(part), str | int)])
+        place = value["address"] if isinstance(value.get("address"), dict) else value
+        lines = [str(place[part]) for part in ("address", *_ADDRESS) if isinstance(place.get(part), str | int)]
+        return self._text(own or lines)
 
 
 def _unescaped(text: str) -> str:

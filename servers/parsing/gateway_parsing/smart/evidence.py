@@ -1,6 +1,8 @@
 """A page prepared for searching, and the clues found in it."""
 
+import itertools
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
@@ -10,15 +12,18 @@ from typing import Literal
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from gateway_parsing.html.article import meta_tags
-from gateway_parsing.html.nodes import ancestors, chrome, name_words, undisplayed
-from gateway_parsing.html.text import UNREAD, inline_text, one_line
+from gateway_parsing.html.nodes import ancestors, chrome, following, name_words, naming_words, undisplayed
+from gateway_parsing.html.text import inline_text, shown_texts
 
 Source = Literal["json-ld", "microdata", "meta", "label", "class", "pattern", "script"]
 
-NAMING_ATTRIBUTES = ("class", "id", "itemprop", "data-testid", "data-test", "data-qa", "data-role", "data-field")
 _ELSEWHERE_WORDS = """related recommended recommendations recommendation recommend similar upsell crosssell carousel
     slider slick swiper owl suggestions suggested recently viewed sponsored minicart accessories bestsellers"""
 _ELSEWHERE = frozenset(_ELSEWHERE_WORDS.split())
+_ELSEWHERE_HEADING = re.compile(
+    r"(?i)\b(?:(?:also|might) (?:like|bought|viewed)|(?:related|similar|recommended) (?:products|items)|recently viewed"
+    r"|bought together)"
+)
 _HIDING_CLASSES = "[hidden], .hidden, .hide, .d-none"
 
 
@@ -29,12 +34,6 @@ class Clue:
     """How likely the value is right on this evidence alone."""
     source: Source
     node: LexborNode | None = None
-
-
-def naming_words(node: LexborNode) -> list[str]:
-    """The words of an element's class, id and test attributes."""
-    attributes = node.attributes
-    return name_words(" ".join(attributes.get(name) or "" for name in NAMING_ATTRIBUTES))
 
 
 def weigh(clues: Iterable[Clue], key: Callable[[Clue], Hashable]) -> tuple[float, list[Clue]]:
@@ -51,21 +50,33 @@ def weigh(clues: Iterable[Clue], key: Callable[[Clue], Hashable]) -> tuple[float
     return confidence(best), best
 
 
+def _recommendations(tree: LexborHTMLParser) -> set[int]:
+    """The boxes that only their heading marks, such as "You may also like"."""
+    boxes = set()
+    for heading in tree.css("h2, h3, h4"):
+        if _ELSEWHERE_HEADING.search(heading.text()[:100]):
+            for node in (heading, *itertools.islice(ancestors(heading), 2)):
+                if box := next(
+                    (each for each in following(node) if each.is_element_node and each.css_first("img")), None
+                ):
+                    boxes.add(box.mem_id)
+                    break
+    return boxes
+
+
 class Scene:
     def __init__(self, tree: LexborHTMLParser, base: str | None) -> None:
         self.tree = tree
         self.base = base
         self.meta = meta_tags(tree)
-        self._chrome = chrome(tree)
+        self._asides = chrome(tree) | _recommendations(tree)
         self._hidden = undisplayed(tree) | {node.mem_id for node in tree.css(_HIDING_CLASSES)}
         self._relevance: dict[int, float] = {}
 
     @cached_property
     def texts(self) -> list[tuple[LexborNode, str]]:
         """Each text node that a reader sees, with its text."""
-        nodes = self.tree.body.traverse(include_text=True, skip_empty=True) if self.tree.body else ()
-        shown = (node for node in nodes if node.is_text_node and node.parent and node.parent.tag not in UNREAD)
-        return [(node, text) for node in shown if (text := one_line(node.text_content))]
+        return list(shown_texts(self.tree.body)) if self.tree.body else []
 
     @cached_property
     def title(self) -> str:
@@ -99,7 +110,7 @@ class Scene:
                 break
             path.append(each)
         for each in reversed(path):
-            is_aside = each.mem_id in self._chrome or not _ELSEWHERE.isdisjoint(naming_words(each))
+            is_aside = each.mem_id in self._asides or not _ELSEWHERE.isdisjoint(naming_words(each))
             factor = min(factor, 0.4 if is_aside else 0.6 if each.mem_id in self._hidden else 1)
             self._relevance[each.mem_id] = factor
         return factor

@@ -15,7 +15,7 @@ from gateway_parsing.smart import price
 from gateway_parsing.smart.declared import Declared
 from gateway_parsing.smart.evidence import Clue, Scene, Source, weigh
 from gateway_parsing.smart.shown import by_label, shown_clues
-from gateway_parsing.smart.vocabulary import CURRENCY, IMAGE, PRICE, Concept, concept_for, squashed
+from gateway_parsing.smart.vocabulary import CURRENCY, IMAGE, OLD_PRICE, PRICE, Concept, concept_for, squashed
 
 _LEAST_CONFIDENCE = 0.22
 _MOST_CONFIDENCE = 0.99
@@ -54,6 +54,8 @@ def find_field(page: Page, field_name: str) -> Finding:
 
 def _find_other(scene: Scene, declared: Declared, concept: Concept) -> Finding:
     clues = [clue for clue in (*declared.clues(concept), *shown_clues(scene, concept)) if concept.admits(clue.value)]
+    if concept is OLD_PRICE:
+        clues += price.former_clues(scene)
     if concept is IMAGE:
         clues = [replace(clue, value=absolute(clue.value, scene.base)) for clue in clues]
     confidence, agreeing = weigh(clues, lambda clue: squashed(clue.value))

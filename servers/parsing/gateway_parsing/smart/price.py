@@ -5,45 +5,26 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 
 from selectolax.lexbor import LexborNode
 
-from gateway_common.prices import Price, find_prices, parse_price
+from gateway_common.prices import Price, parse_price
 from gateway_parsing.html.nodes import ancestors
-from gateway_parsing.html.text import SEPARATORS, inline_text, one_line
-from gateway_parsing.smart.evidence import Clue, Scene, naming_words
+from gateway_parsing.html.price_tags import FORMER, Tag, may_hold_price, price_tags
+from gateway_parsing.html.text import one_line
+from gateway_parsing.smart.evidence import Clue, Scene
 
 MACHINE_SOURCES = ("json-ld", "meta", "microdata", "script")
 
-_PRICE_NAME = re.compile("price|preis|prix|precio|prezzo|preco|prijs|cena|pris|pret|fiyat|hinta|cost|amount|money")
-_CURRENT = re.compile(r"\b(?:current|final|now|sale|special|our|actual|main|selling|new|offer)\b")
-_SUPERSEDED = re.compile(
-    r"\b(?:old|was|strike\w*|through|crossed|rrp|msrp|uvp|previous|before|original|compare|savings?|saved?)\b"
-)
-_SIDE_COST = re.compile(
-    r"\b(?:shipping|delivery|install?ments?|monthly|financ\w+|credit|warranty|insurance|coupon|unit|excl\w*|net|filter"
-    r"|subtotal|points)\b|(?<!inc )(?<!incl )(?<!including )(?<!with )\b(?:tax|vat)\b(?! inc)"
-)
-_OTHER_WORDING = re.compile(
-    r"\b(?:was|rrp|msrp|uvp|save|off|list price|shipping|delivery|postage|orders?|over|excl?|versand|livraison|envío)\b"
-    r"|\d ?x ",
-    re.IGNORECASE,
-)
 _MACHINE_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _IN_SCRIPT = re.compile(
     r"""\b(?:(?:product|sale|final|current|unit)_?)?price\\?["']?\s*[:=]\s*\\?["']?(\d+(?:\.\d+)?)""", re.I
 )
-_DIGITS = re.compile(r"\d+")
-_CENTS = re.compile(r"\d\d")
-_MAX_TAG_CHARS = 40
 _MAX_TAGS = 400
-_MAX_TAG_ELEMENTS = 12
-_NAMED_FORMER = 0.35
 _BESIDE = 8  # In text nodes.
 _HALVING_DISTANCE = 40  # In text nodes from the heading.
+_SENTENCE_CHARS = 45
 
 
 def read(clue: Clue, hint: str | None = None) -> Price:
@@ -65,102 +46,47 @@ def script_clues(scene: Scene) -> Iterator[Clue]:
         yield Clue(written, 0.3 * scene.relevance(node) * (0.5 if _is_in_card(node, scene) else 1), "script", node)
 
 
-@dataclass(frozen=True)
-class _Tag:
-    node: LexborNode
-    price: Price
-    is_named: bool
-    """Its class or id says that it is a price."""
-
-    @cached_property
-    def currentness(self) -> float:
-        return _currentness(self.node)
-
-
 def tag_clues(scene: Scene) -> Iterator[Clue]:
     """The prices that a reader sees, those that follow the heading first."""
-    start = _heading_position(scene)
-    numeric = [at for at, (_, text) in enumerate(scene.texts) if len(text) < 200 and any(map(str.isdigit, text))]
-    split = bisect.bisect_left(numeric, start)
-    nearest = numeric[split : split + _MAX_TAGS] + numeric[max(0, split - _MAX_TAGS // 4) : split][::-1]
-    tags = {position: tag for position in nearest if (tag := _price_tag(scene.texts[position][0]))}
-    seen: set[int] = set()
+    start, tags = _tags_near_heading(scene)
+    current = [tag.position for tag in tags if tag.currentness >= 1]
     rivals = 0
-    for position, tag in tags.items():
-        if tag.node.mem_id in seen:
-            continue
-        seen.add(tag.node.mem_id)
-        distance = position - start if position >= start else 3 * (start - position)
-        nearness = 0.5 + 0.5 / (1 + distance / _HALVING_DISTANCE)
+    for tag in tags:
         # A price that is merely named "old" stands until another one beside it takes its place.
-        beside = (tags[at] for at in range(position - _BESIDE, position + _BESIDE + 1) if at in tags)
-        stands = tag.currentness == _NAMED_FORMER and not any(other.currentness >= 1 for other in beside)
-        standing = (0.8 if stands else tag.currentness) * scene.relevance(tag.node)
-        standing *= 0.5 if _is_in_card(tag.node, scene) else 1
-        weight = (0.8 if tag.is_named else 0.55) * (1 if tag.price.currency else 0.6) * nearness * standing
+        stands = tag.currentness == FORMER and not any(abs(at - tag.position) <= _BESIDE for at in current)
+        standing = (0.8 if stands else tag.currentness) * _belonging(tag, scene)
+        weight = (0.8 if tag.is_named else 0.55) * (1 if tag.price.currency else 0.6) * _nearness(tag, start) * standing
+        if not tag.is_named and len(scene.texts[tag.position][1]) > _SENTENCE_CHARS:
+            weight *= 0.6
         yield Clue(tag.price.text, weight * max(0.75, 0.95**rivals), "class" if tag.is_named else "pattern", tag.node)
         rivals += standing > 0.9
 
 
-def _heading_position(scene: Scene) -> int:
+def former_clues(scene: Scene) -> Iterator[Clue]:
+    """The prices that are struck out, or otherwise shown as replaced."""
+    start, tags = _tags_near_heading(scene)
+    for tag in tags:
+        if tag.is_former:
+            yield Clue(tag.price.text, 0.7 * _nearness(tag, start) * _belonging(tag, scene), "pattern", tag.node)
+
+
+def _tags_near_heading(scene: Scene) -> tuple[int, list[Tag]]:
+    """With the heading's own position."""
     inside = {node.mem_id for node in scene.heading.traverse(include_text=True)} if scene.heading else set()
-    return next((at for at, (node, _) in enumerate(scene.texts) if node.mem_id in inside), 0)
+    start = next((at for at, (node, _) in enumerate(scene.texts) if node.mem_id in inside), 0)
+    numeric = [at for at, (_, text) in enumerate(scene.texts) if may_hold_price(text)]
+    split = bisect.bisect_left(numeric, start)
+    nearest = numeric[split : split + _MAX_TAGS] + numeric[max(0, split - _MAX_TAGS // 4) : split][::-1]
+    return start, price_tags(scene.texts, nearest)
 
 
-def _price_tag(text: LexborNode) -> _Tag | None:
-    """The smallest element around a number that holds its whole price."""
-    outer = list(itertools.islice(ancestors(text), 4)) or [text.parent or text]
-    is_named = any(_PRICE_NAME.search(" ".join(naming_words(node))) for node in outer[:3])
-    own = one_line(text.text_content)
-    best: _Tag | None = None
-    for depth, node in enumerate(outer):
-        written = _tag_text(node) or ("" if depth else own)
-        if depth and not 0 < len(written) <= _MAX_TAG_CHARS:
-            break
-        prices = find_prices(written[:200])
-        if len(prices) == 1 and (best is None or _completes(prices[0], best.price)):
-            best = _Tag(node, prices[0], is_named)
-        elif prices and best is None:
-            price = parse_price(own)
-            return _Tag(outer[0], price, is_named) if price.amount and (price.currency or is_named) else None
-    if best is None and is_named and re.fullmatch(r"[\d., ]+-?", written := _tag_text(outer[0])):
-        return _Tag(outer[0], parse_price(written), is_named)
-    # The number may only be the price's neighbour, such as a quantity.
-    return best if best and set(_DIGITS.findall(own)) & set(_DIGITS.findall(best.price.text)) else None
+def _nearness(tag: Tag, heading: int) -> float:
+    distance = tag.position - heading if tag.position >= heading else 3 * (heading - tag.position)
+    return 0.5 + 0.5 / (1 + distance / _HALVING_DISTANCE)
 
 
-def _completes(whole: Price, part: Price) -> bool:
-    """Whether a larger element adds the cents."""
-    return bool(whole.amount and whole.amount != part.amount and int(whole.amount) == part.amount)
-
-
-def _tag_text(node: LexborNode) -> str:
-    """With a point before raised cents, as in `$19<sup>99</sup>`. Empty for an element too large to be a price."""
-    elements = list(itertools.islice(node.traverse(), _MAX_TAG_ELEMENTS + 1))
-    if len(elements) > _MAX_TAG_ELEMENTS:
-        return ""
-    text = inline_text(node)
-    for part in elements[1:]:
-        cents = part.text().strip()
-        if _CENTS.fullmatch(cents) and (part.tag not in SEPARATORS or "cent" in " ".join(naming_words(part))):
-            return re.sub(rf"(?<=\d) ?{cents}(?!.*\d)", f".{cents}", text)
-    return text
-
-
-def _currentness(node: LexborNode) -> float:
-    """Low for a former price, a saving or a cost on the side."""
-    near = [node, *itertools.islice(ancestors(node), 2)]
-    names = " ".join(word for each in near[:2] for word in naming_words(each))
-    if any(each.tag in ("del", "s", "strike") or "line-through" in (each.attrs.get("style") or "") for each in near):
-        return 0.2
-    if node.css_first("del, s, strike") is not None or _SUPERSEDED.search(names):
-        return _NAMED_FORMER
-    context = inline_text(node)
-    if node.parent is not None and len(find_prices(wider := _tag_text(node.parent)[:80])) == 1:
-        context = wider
-    if _OTHER_WORDING.search(context) or _SIDE_COST.search(names):
-        return 0.55
-    return 1.15 if _CURRENT.search(names) else 1
+def _belonging(tag: Tag, scene: Scene) -> float:
+    return scene.relevance(tag.node) * (0.5 if _is_in_card(tag.node, scene) else 1)
 
 
 def _is_in_card(node: LexborNode, scene: Scene) -> bool:

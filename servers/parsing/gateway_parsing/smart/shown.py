@@ -8,10 +8,19 @@ from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode
 
-from gateway_parsing.html.links import absolute
-from gateway_parsing.html.nodes import HEADINGS, ancestors, children, following, name_words
-from gateway_parsing.html.text import inline_text, one_line
-from gateway_parsing.smart.evidence import NAMING_ATTRIBUTES, Clue, Scene, naming_words
+from gateway_parsing.html.links import absolute, image_source
+from gateway_parsing.html.nodes import (
+    HEADINGS,
+    NAMING_ATTRIBUTES,
+    ancestors,
+    children,
+    following,
+    name_words,
+    naming_words,
+    unhashed,
+)
+from gateway_parsing.html.text import inline_text, one_line, shown_texts
+from gateway_parsing.smart.evidence import Clue, Scene
 from gateway_parsing.smart.vocabulary import IMAGE, OWNERS, Concept, squashed
 
 _MAX_CLUES = 300
@@ -23,11 +32,16 @@ _CONTROLS = {"a", "button", "option"}
 _NOT_VALUES = {"label", "icon", "btn", "button", "form", "filter", "no", "has", "menu", "nav"}
 _FILLERS = {"value", "text", "name", "status", "number", "code", "content"}
 _BY = re.compile(r"^(?:written |posted )?by ", re.IGNORECASE)
+_NUMBER = re.compile(r"\d[\d.,]*[KkMm+]?")
+_NAME_THEN_CODE = re.compile(r"(\D+?) (?:[-–] |# ?)?(\S*\d\S*(?: \S{1,4})?)")
+_NUMBER_THEN_NAME = re.compile(rf"({_NUMBER.pattern}) (\D+)")
 _COLON = re.compile(r"\s*[:：]\s*")
 
 
 def shown_clues(scene: Scene, concept: Concept) -> Iterator[Clue]:
-    finders = (_by_name, _by_selector) if concept is IMAGE else (by_label, _by_name, _by_selector, _by_pattern)
+    finders = (
+        (_by_name, _by_selector) if concept is IMAGE else (by_label, _by_phrase, _by_name, _by_selector, _by_pattern)
+    )
     for find in finders:
         for clue in itertools.islice(find(scene, concept), _MAX_CLUES):
             yield replace(clue, weight=clue.weight * scene.relevance(clue.node)) if clue.node else clue
@@ -40,13 +54,47 @@ def by_label(scene: Scene, concept: Concept) -> Iterator[Clue]:
         label, *rest = _COLON.split(text, 1)
         if len(label) > _MAX_LABEL_CHARS or (holder := node.parent) is None:
             continue
-        if squashed(label.partition("(")[0]) not in spellings and squashed(label) not in spellings:
+        if not _names(label, spellings):
             continue
         if rest and rest[0]:
             yield Clue(rest[0], 0.7, "label", holder)
+        elif not rest and (count := _count_before(node)) is not None:
+            yield Clue(inline_text(count), 0.5, "label", count.parent if count.is_text_node else count)
         elif holder.tag not in _CONTROLS and (found := _value_after(node)):
             is_marked = bool(rest) or any(each.tag in _LABEL_TAGS for each in itertools.islice(ancestors(node), 2))
             yield Clue(found[0], 0.75 if is_marked else 0.5, "label", found[1])
+
+
+def _names(label: str, spellings: list[str]) -> bool:
+    """`Weight (kg)`, `Item weight` and `Brand name` name the weight and the brand."""
+    first, _, rest = (plain := label.partition("(")[0].lower().strip()).partition(" ")
+    forms = label, plain, rest if first in OWNERS else plain, plain.removesuffix(" name")
+    return any(squashed(form) in spellings for form in set(forms))
+
+
+def _count_before(label: LexborNode) -> LexborNode | None:
+    """The number in a box that holds only it and then the label, as in `<b>87</b> <span>followers</span>`."""
+    for box in itertools.islice(ancestors(label), 2):
+        texts = list(itertools.islice(shown_texts(box), 3))
+        if len(texts) == 2 and box.tag != "tr" and _NUMBER.fullmatch(texts[0][1]):
+            return texts[0][0]
+    return None
+
+
+def _by_phrase(scene: Scene, concept: Concept) -> Iterator[Clue]:
+    """Short texts without a colon: `Version 2.1`, `3 bedrooms`, `By Ann Lee`."""
+    spellings = concept.spellings
+    for node, text in scene.texts:
+        if len(text) > _MAX_LABEL_CHARS:
+            continue
+        if (phrase := _NAME_THEN_CODE.fullmatch(text)) and _names(phrase[1], spellings):
+            yield Clue(phrase[2], 0.4, "label", node.parent)
+        elif (phrase := _NUMBER_THEN_NAME.fullmatch(text)) and squashed(phrase[2]) in spellings:
+            yield Clue(phrase[1], 0.4, "label", node.parent)
+        elif concept.name == "author" and text == "By" and (found := _value_after(node)):
+            yield Clue(found[0], 0.45, "label", found[1])
+        elif concept.name == "author" and text.startswith("By ") and text.istitle() and 1 < text.count(" ") < 4:
+            yield Clue(text[3:], 0.35, "label", node.parent)
 
 
 def _value_after(label: LexborNode) -> tuple[str, LexborNode | None] | None:
@@ -101,7 +149,8 @@ def _by_name(scene: Scene, concept: Concept) -> Iterator[Clue]:
 def _name_weight(node: LexborNode, spellings: set[str]) -> float:
     """`product-brand` is surely the brand, `header-brand` maybe, and `brand-logo` hardly."""
     attributes = node.attributes
-    names = [name_words(name) for each in NAMING_ATTRIBUTES for name in (attributes.get(each) or "").split()]
+    written = unhashed(" ".join(attributes.get(each) or "" for each in NAMING_ATTRIBUTES))
+    names = [name_words(name) for name in written.split()]
     names = [words[:-1] if len(words) > 1 and words[-1] in _FILLERS else words for words in names] + names
     if any("".join(word for word in words if word not in OWNERS) in spellings for words in names):
         return 0.6
@@ -120,17 +169,21 @@ def _by_selector(scene: Scene, concept: Concept) -> Iterator[Clue]:
 
 
 def _by_pattern(scene: Scene, concept: Concept) -> Iterator[Clue]:
+    if not concept.pattern:
+        return
     pattern = re.compile(concept.pattern)
-    for node, text in scene.texts if concept.pattern else ():
+    spoken = (
+        (node, node.attrs.get("aria-label") or "") for node in scene.tree.css("[aria-label]:not(a, button, input)")
+    )
+    for holder, text in (*((node.parent, text) for node, text in scene.texts), *spoken):
         if match := pattern.search(text):
-            yield Clue(match[0], 0.45, "pattern", node.parent)
+            yield Clue(match[0], 0.45, "pattern", holder)
 
 
 def _value_in(node: LexborNode, scene: Scene, concept: Concept) -> str:
     if concept is IMAGE:
         image = node.css_first("img")
-        source = image and (image.attrs.get("data-src") or image.attrs.get("src"))
-        return absolute(source, scene.base) if source and not source.startswith("data:") else ""
+        return absolute(source, scene.base) if image and (source := image_source(image)) else ""
     href = node.attrs.get("href") or ""
     if href.startswith(("mailto:", "tel:")) and concept.name in ("email", "phone"):
         return unquote(href.partition(":")[2].partition("?")[0])

@@ -1,11 +1,12 @@
 """The names that pages use for common fields. Any other field is known by its own name alone."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 
 from gateway_parsing.html.nodes import name_words
 
-OWNERS = {"product", "item", "article", "page", "post", "main", "the", "current"}
+OWNERS = {"product", "item", "article", "page", "post", "main", "the", "current", "job", "event", "recipe", "book"}
 
 
 @dataclass(frozen=True)
@@ -39,20 +40,28 @@ class Concept:
 
 def squashed(name: str) -> str:
     """The same for `battery_life`, `batteryLife` and `Battery life:`."""
-    return "".join(filter(str.isalnum, name.casefold()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
 
 
 PRICE = Concept(
-    "price, cost, sale price, our price, preis, prix, precio, prezzo, preço, prijs, cena, pris, цена, 価格, 价格, 가격",
+    "price, cost, sale price, our price, final price, selling price, discounted price, preis, prix, precio, prezzo, "
+    "preço, prijs, cena, pris, цена, 価格, 价格, 가격",
     keys="price lowPrice",
+)
+OLD_PRICE = Concept(
+    "old price, original price, list price, regular price, was price, compare at price, rrp, msrp", shape=r"\d"
 )
 CURRENCY = Concept("currency, price currency, currency code", keys="priceCurrency currency")
 IMAGE = Concept("image, photo, picture, thumbnail, image url", "image thumbnailUrl", "main img, article img")
 AVAILABILITY = Concept(
-    "availability, stock, in stock, stock status", pattern=r"(?i)^(?:in stock|out of stock|sold out|pre-?order)\b"
+    "availability, stock, in stock, stock status",
+    pattern=r"(?i)^(?:(?:(?:only )?\d+ (?:left )?)?in stock|out of stock|sold out|pre-?order|currently unavailable"
+    r"|(?:nicht )?auf lager|ausverkauft|en stock|rupture de stock|agotado|op voorraad|(?:нет )?в наличии)\b",
 )
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
 _CONCEPTS = (
     PRICE,
+    OLD_PRICE,
     CURRENCY,
     IMAGE,
     AVAILABILITY,
@@ -69,7 +78,10 @@ _CONCEPTS = (
     Concept("mpn, part number, manufacturer part number, model number", "mpn mfr_part_no"),
     Concept("isbn, isbn 13, isbn 10", pattern=r"\b97[89](?:-?\d){10}\b"),
     Concept(
-        "rating, stars, score, rating value", "ratingValue rating", pattern=r"\b\d(?:\.\d)? out of 5\b", shape=r"\d"
+        "rating, stars, score, rating value",
+        "ratingValue rating",
+        pattern=r"\b\d(?:\.\d\d?)? out of 5\b|\b\d[.,]\d\d? ?/ ?(?:5|10)\b(?![/.]\d)",
+        shape=r"\d",
     ),
     Concept(
         "review count, reviews count, number of reviews, rating count",
@@ -77,12 +89,12 @@ _CONCEPTS = (
         pattern=r"(?i)\b\d[\d,]*(?= (?:customer )?(?:reviews|ratings)\b)",
         shape=r"\d",
     ),
-    Concept("author, byline, writer, written by", "author creator", "a[rel~=author]"),
+    Concept("author, byline, writer, written by, posted by", "author creator", "a[rel~=author]"),
     Concept(
-        "date, published, date published, publish date, published date, publication date, posted",
+        "date, published, date published, publish date, published date, publication date, posted, date posted",
         "datePublished published_time datePosted uploadDate startDate date",
         "time",
-        pattern=r"\b\d{4}-\d\d-\d\d\b",
+        pattern=rf"\b(?:\d{{4}}-\d\d-\d\d|(?:{_MONTH} \d\d?,|\d\d? {_MONTH}) \d{{4}})\b",
         shape=r"\d",
     ),
     Concept("modified, updated, last updated, date modified", "dateModified modified_time updated_time", shape=r"\d"),
@@ -102,9 +114,15 @@ _CONCEPTS = (
     Concept("color, colour"),
     Concept("category, section", "category articleSection section"),
     Concept("ingredients, recipe ingredient"),
-    Concept(
-        "old price, original price, list price, regular price, was price, rrp, msrp", selector="del, s", shape=r"\d"
-    ),
+    Concept("instructions, directions, method", "recipeInstructions"),
+    Concept("servings, serves, yield", "recipeYield"),
+    Concept("company, company name, employer", "hiringOrganization worksFor"),
+    Concept("salary, pay, compensation", "baseSalary estimatedSalary", shape=r"\d"),
+    Concept("location, venue", "jobLocation location"),
+    Concept("city, town", "addressLocality"),
+    Concept("postal code, postcode, zip, zip code", "postalCode"),
+    Concept("shipping cost, shipping fee, delivery cost, delivery fee, shipping price", "shipping_cost"),
+    Concept("discount", pattern=r"(?i)\b\d\d?(?= ?% off\b) ?%|(?<=^save )\d\d? ?%|^-\d\d? ?%$", shape=r"\d"),
 )
 
 
@@ -116,4 +134,6 @@ def concept_for(field_name: str) -> Concept:
             if spelling in concept.spellings:
                 return concept
     own = Concept(field_name.replace(",", " "))
-    return own if bare == own.name else replace(own, names=f"{own.names}, {bare}")
+    # A list of performers is the property `performer`, and the caller cannot know which the page has.
+    other_number = bare.removesuffix("s") if bare.endswith("s") else f"{bare}s"
+    return replace(own, names=f"{own.names}, {bare}, {other_number}") if len(bare) > 3 or bare != own.name else own

@@ -45,7 +45,8 @@ async def find_all(
     fields: Annotated[
         dict[str, str] | None,
         "Turns each match into a row: a name and a selector inside the match for each column. End one with @name "
-        "for an attribute, as in {'title': 'h2', 'link': 'a@href', 'id': '@data-id'}.",
+        "for an attribute, as in {'title': 'h2', 'link': 'a@href', 'id': '@data-id'}. '::price' reads the current "
+        "price, and 'a.tag::all' joins all matches.",
     ] = None,
     parser: ParserName = None,
 ) -> list[Row]:
