@@ -12,6 +12,18 @@ from pathlib import Path
 
 Stamp = tuple[int, int] | None
 
+FALLBACK_ENCODING = "cp1252"
+_DECLARATION_BYTES = 64 * 1024
+# Files with these labels often use the wider encoding, as browsers know.
+_SUPERSETS = {
+    "iso8859-1": "windows-1252",
+    "shift_jis": "cp932",
+    "euc_kr": "cp949",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "big5": "big5hkscs",
+}
+
 
 def read_text(path: Path) -> str:
     return decode(path.read_bytes())
@@ -27,12 +39,20 @@ def encoding_of(data: bytes) -> str:
         return "utf-16"
     if b"\0" in data[:2]:
         return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    declared = re.search(rb"""(?:charset|encoding)=["']?(?!iso-8859-1\b|utf-16)([\w-]+)""", data[:2048], re.I)
-    for encoding in ("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8", declared and declared[1].decode()):
+    for encoding in ("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8", _declared_encoding(data)):
         with contextlib.suppress(LookupError, UnicodeError):
             if encoding and data.decode(encoding) is not None:
                 return encoding
-    return "cp1252"
+    return FALLBACK_ENCODING
+
+
+def _declared_encoding(data: bytes) -> str | None:
+    label = re.search(rb"""(?:charset|encoding)=["']?(?!utf-16)([\w-]+)""", data[:_DECLARATION_BYTES], re.I)
+    try:
+        name = codecs.lookup(label[1].decode()).name if label else None
+    except LookupError:
+        return None
+    return name and _SUPERSETS.get(name, name)
 
 
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:

@@ -22,11 +22,18 @@ def test_words_become_the_types_that_the_tool_takes(world):
     assert {**expected, "kept": None}.items() <= given.items()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252", "shift_jis"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252", "cp932"])
 def test_a_file_argument_is_read_as_it_was_saved(world, encoding):
-    content = "<meta charset=shift_jis>日本" if encoding == "shift_jis" else "café €5"
+    content = f"{' ' * 3000}<meta charset=shift_jis>日本①" if encoding == "cp932" else "café €5"
     (world.folder / "page.html").write_text(content, encoding)
-    assert world.run("tools", "call", "kid.echo", "text=@page.html").stdout == f"{content}\n"
+    done = world.run("tools", "call", "kid.echo", "text=@page.html")
+    assert done.stdout == f"{content}\n"
+    assert ("save it as UTF-8" in done.stderr) == (encoding == "cp1252")
+
+
+def test_one_cut_character_spoils_no_other(world):
+    (world.folder / "page.html").write_bytes("Привет, ми".encode()[:-1] + b"...")
+    assert world.json("tools", "call", "kid.echo", "text=@page.html") == "Привет, м\N{REPLACEMENT CHARACTER}..."
 
 
 def test_stdin_and_a_literal_at_sign(world):
