@@ -1,5 +1,6 @@
 """The work of scripts/generate, inside the project's environment."""
 
+import argparse
 import asyncio
 import json
 import sys
@@ -58,16 +59,22 @@ def files(names: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/generate")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="only these servers' files")
+    parser.add_argument("--check", action="store_true", help="change nothing, and fail if a file is stale")
+    options = parser.parse_args()
+    if unknown := set(options.names) - set(manifests()):
+        parser.error(f"registry/ has no manifest for {', '.join(sorted(unknown))}")
     stale = []
-    for name, text in files([argument for argument in sys.argv[1:] if argument != "--check"]):
+    for name, text in files(options.names):
         path = ROOT / name
         if not path.exists() or path.read_text(encoding="utf-8") != text:
             stale.append(name)
-            if "--check" not in sys.argv:
+            if not options.check:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_text(text, encoding="utf-8")
                 print(f"Wrote {name}")
-    if stale and "--check" in sys.argv:
+    if stale and options.check:
         sys.exit(f"Stale: {', '.join(stale)}. Run scripts/generate.")
 
 
