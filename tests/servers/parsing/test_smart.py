@@ -127,6 +127,12 @@ async def test_any_field(parsing, html, field, value):
     assert await parsing.call("find_one", html=html, selector=found["selector"])
 
 
+async def test_the_selector_finds_its_element_among_thousands_of_siblings(parsing):
+    html = f"<div><p>aside</div><div>{'<p>filler' * 2500}<p>Brand: Acme</div>"
+    found = await parsing.call("smart_extract", html=html, field_name="brand")
+    assert (await parsing.call("find_one", html=html, selector=found["selector"]))["text"] == "Brand: Acme"
+
+
 @pytest.mark.parametrize("field", ["price", "author", "warranty", "weight", "?"])
 async def test_no_evidence_gives_no_value(parsing, field):
     html = "<h1>About us</h1><p>Founded in 1999 by 3 friends. Ask about our warranty.</p><a href=/w>Warranty</a><p>Bye"

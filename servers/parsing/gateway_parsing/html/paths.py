@@ -15,6 +15,8 @@ _STYLING = re.compile(
     r"|^(?:align|aspect|cursor|float|leading|line|m(?:ax|in)-[wh]|object|overflow|pull|self|style|tracking|whitespace)-"
 )
 _MAX_STEPS = 40
+# Matching :nth-of-type takes the square of the number of siblings. Past this, the whole path is written untried.
+_MAX_SIBLINGS_TO_TRY = 2000
 
 
 def classes_of(node: LexborNode) -> list[str]:
@@ -59,9 +61,10 @@ def selector_of(tree: LexborHTMLParser, node: LexborNode, *, only: bool = False)
     for selector in (own, *(f"{step_of(each)} {own}" for each in outer[:6])):
         if finds_it(selector):
             return selector
+    may_try = all(len(children(each.parent)) <= _MAX_SIBLINGS_TO_TRY for each in (node, *outer) if each.parent)
     path = own + position_of(node)
     for each in outer:
-        if finds_it(path):
+        if may_try and finds_it(path):
             return path
         path = f"{step_of(each)}{position_of(each)} > {path}"
-    return path if finds_it(path) or len(outer) == _MAX_STEPS else f"body > {path}"
+    return path if (may_try and finds_it(path)) or len(outer) == _MAX_STEPS else f"body > {path}"
