@@ -38,9 +38,12 @@ class Record:
         except FileNotFoundError:
             return None
         except ValueError:
-            self._login.replace(self._login.with_suffix(".damaged"))
+            self.set_login_aside()
             raise
         return state
+
+    def set_login_aside(self) -> None:
+        self._login.replace(self._login.with_suffix(".damaged"))
 
     def save_login(self, state: StorageState) -> None:
         self._folder.mkdir(mode=0o700, exist_ok=True)

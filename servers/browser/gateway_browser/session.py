@@ -13,9 +13,11 @@ from gateway_common.browser import Tab
 from gateway_common.browser.activity import Activity
 from gateway_common.browser.captcha import find_captcha
 from gateway_common.browser.failures import browser_step
+from gateway_common.errors import ToolError
 
 _SETTLE_SECONDS = 3
-_PROBE_SECONDS = 2
+_PROBE_SECONDS = 10
+_STALLED_PROBE_SECONDS = 2
 _MAX_WARNINGS = 10
 _MAX_PAGES = 10
 
@@ -35,12 +37,13 @@ class Session:
         self.activity = Activity(tab.context)
         self.seconds = settings.browser_timeout_s
         self.accepts_dialogs = False
+        self.acted_on = False
+        """Whether the caller has done anything to the page. Until then its pop-ups are closed."""
         self.stalled = False
         """A call timed out, so the page may be stuck in a script."""
         self._warnings: list[str] = []
         self._reported_hosts: set[str] = set()
-        self._opening_own_page = False
-        tab.context.on("page", self._follow)
+        self._earlier_pages: list[Page] = []
         tab.context.on("dialog", self._answer)
         self._watch(tab.page)
 
@@ -56,17 +59,28 @@ class Session:
         """Leave one page that works. The cookies stay, since they belong to the context."""
         with browser_step("Opening a page", self.seconds):
             await self.tab.context.cookies()  # Playwright notices that its driver died only when a call fails.
-            if self.tab.lost or (self.stalled and not await self._responds()):
-                self._opening_own_page = True
-                try:
-                    self.tab.page = await self.tab.context.new_page()
-                finally:
-                    self._opening_own_page = False
+            self.acted_on = False
+            self._earlier_pages.clear()
+            if self.tab.lost or not await self._responds():
+                self.tab.page = await self.tab.context.new_page()
+                self._watch(self.page)
             for page in self.tab.context.pages:
                 if page is not self.page:
                     await page.close()
         self.stalled = False
         self._reported_hosts.clear()
+
+    async def prepare_to_use(self, *, acts: bool) -> None:
+        self.acted_on |= acts
+        if self.tab.awaited_url:  # A script or a timer has sent it on.
+            await self.tab.settle("domcontentloaded")
+
+    def explained(self, error: ToolError) -> ToolError:
+        """The error as the caller may see it."""
+        message = error.message
+        if error.code == "timeout" and (url := self.tab.awaited_url):
+            message += f" The page still waits for {self.secrets.hide(url)[:300]}. Call navigate to leave it."
+        return ToolError(error.code, self.secrets.hide(message))
 
     async def after_action(self) -> PageState:
         """Let what the action set off finish, and describe where it led."""
@@ -77,17 +91,14 @@ class Session:
         return await self.state()
 
     async def state(self) -> PageState:
-        with browser_step("Reading the page", self.seconds):
-            try:
-                title, captcha = await self.page.title(), await find_captcha(self.page)
-            except Error:  # It was between two documents.
-                await self.tab.settle("domcontentloaded")
-                title, captcha = await self.page.title(), await find_captcha(self.page)
+        title, captcha = await self.tab.read(self._title_and_captcha)
         hide = self.secrets.hide
         state = PageState(url=hide(self.tab.url), title=hide(title), status=self.tab.status)
         if captcha:
             state["captcha"] = captcha
             self.warn(f"The page shows a captcha ({captcha}). Only a person can solve it: tell the user.")
+        if self.tab.media_type == "application/pdf":
+            self.warn("This is a PDF, whose text the browser does not give. Use the search server's get_page_content.")
         if hosts := [host for host in self.tab.blocked_hosts if host not in self._reported_hosts]:
             self._reported_hosts.update(hosts)
             self.warn(f"The URL guard refused the page's requests to {', '.join(hosts[:10])}.")
@@ -95,30 +106,40 @@ class Session:
             state["warnings"], self._warnings = [hide(warning) for warning in self._warnings], []
         return state
 
+    async def _title_and_captcha(self) -> tuple[str, str | None]:
+        with browser_step("Reading the page", self.seconds):
+            return await self.page.title(), await find_captcha(self.page)
+
     async def _responds(self) -> bool:
-        with anyio.move_on_after(_PROBE_SECONDS), suppress(Error):
-            await self.page.evaluate("0")
-            return True
+        is_suspect = self.stalled or self.tab.awaited_url
+        with anyio.move_on_after(_STALLED_PROBE_SECONDS if is_suspect else min(_PROBE_SECONDS, self.seconds / 2)):
+            with suppress(Error):  # It was between two documents.
+                await self.page.evaluate("0")
+            return not self.tab.lost
         return False
 
     def _watch(self, page: Page) -> None:
+        page.on("popup", self._follow)
         page.on("close", self._leave)
         page.on("download", self._decline)
 
     async def _follow(self, page: Page) -> None:
-        self._watch(page)
-        if self._opening_own_page:
+        if page.is_closed():
             return
-        if len(self.tab.context.pages) > _MAX_PAGES:
+        self._watch(page)
+        if not self.acted_on or len(self.tab.context.pages) > _MAX_PAGES:
+            self.warn(f"A pop-up was closed: {self.secrets.hide(page.url)[:300]}")
             with suppress(Error):
                 await page.close()
             return
+        self._earlier_pages.append(self.page)
         self.tab.page = page
         self.warn("A new tab opened, and calls now go to it.")
 
     def _leave(self, closed: Page) -> None:
-        if closed is self.page and (others := [page for page in self.tab.context.pages if page is not closed]):
-            self.tab.page = others[-1]
+        self._earlier_pages = [page for page in self._earlier_pages if page is not closed]
+        if closed is self.page and self._earlier_pages:
+            self.tab.page = self._earlier_pages.pop()
             self.warn("The tab closed, and calls now go to the one before it.")
 
     def _decline(self, download: Download) -> None:

@@ -4,24 +4,25 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 
 import anyio
-import anyio.to_thread
 from playwright.async_api import StorageState
 
+from gateway_browser.logins import Login
 from gateway_browser.records import Record
 from gateway_browser.session import Session
 from gateway_browser.settings import Settings
-from gateway_common.browser import Browser
-from gateway_common.browser.failures import browser_step
+from gateway_common.browser import Browser, Tab
 from gateway_common.config import data_dir
 from gateway_common.errors import ToolError
 from gateway_common.screenshots import Screenshots
 
 logger = logging.getLogger(__name__)
 
-_SAVE_SECONDS = 5
 _LAST_SAVE_SECONDS = 1  # A server that is slow to exit gets killed.
+_DAMAGED = "This session's saved login was damaged, so it starts without one."
+_COOKIES_ONLY = "This session's saved storage could not be restored, so it starts with its cookies alone."
 
 
 @dataclass
@@ -31,7 +32,7 @@ class _Slot:
     lock: anyio.Lock = field(default_factory=anyio.Lock)
     users: int = 0
     session: Session | None = None
-    saved: StorageState | None = None
+    login: Login | None = None
 
 
 class Sessions:
@@ -43,16 +44,20 @@ class Sessions:
         self._slots: dict[tuple[str | None, str | None], _Slot] = {}  # The most recently used comes last.
 
     @asynccontextmanager
-    async def use(self, caller: str | None, name: str | None, *, opens: bool = False) -> AsyncIterator[Session]:
-        """A session with a live page. Only a call that `opens` may start one."""
+    async def use(
+        self, caller: str | None, name: str | None, *, opens: bool = False, acts: bool = False
+    ) -> AsyncIterator[Session]:
+        """A session with a live page. Only a call that `opens` may start one, and one that `acts` allows pop-ups."""
         async with self._hold(caller, name) as slot:
             session = await self._open(caller, slot) if opens else _live(slot)
             session.activity.reset()
             try:
+                await session.prepare_to_use(acts=acts)
                 yield session
             except ToolError as error:
                 session.stalled |= error.code == "timeout"
-                raise ToolError(error.code, session.secrets.hide(error.message)) from None
+                await self._save(slot, storage=False)  # A click that failed may still have logged in.
+                raise session.explained(error) from None
             except anyio.get_cancelled_exc_class():
                 session.stalled = True
                 raise
@@ -70,7 +75,7 @@ class Sessions:
         with anyio.move_on_after(_LAST_SAVE_SECONDS, shield=True):
             async with anyio.create_task_group() as saves:
                 for slot in self._slots.values():
-                    saves.start_soon(self._save, slot)
+                    saves.start_soon(partial(self._save, slot, closing=True))
 
     @asynccontextmanager
     async def _hold(self, caller: str | None, name: str | None) -> AsyncIterator[_Slot]:
@@ -94,16 +99,36 @@ class Sessions:
             except ToolError:  # The whole browser is gone.
                 await self._put_away(slot)
         await self._make_room(caller)
-        warning = None
-        try:
-            slot.saved = slot.record.load_login()
-        except ValueError:
-            slot.saved, warning = None, "This session's saved login was damaged, so it starts without one."
-        slot.session = Session(await self._browser.open_tab(storage_state=slot.saved), self.settings)
+        tab, saved, warning = await self._restore(slot.record)
+        slot.session = Session(tab, self.settings)
+        slot.login = Login(slot.record, tab, saved) if slot.name else None
         slot.record.mark_open()
         if warning:
             slot.session.warn(warning)
         return slot.session
+
+    async def _restore(self, record: Record) -> tuple[Tab, StorageState | None, str | None]:
+        """A tab with as much of the saved login as the browser takes, what that was, and a warning if not all."""
+        try:
+            saved = record.load_login()
+        except ValueError:
+            return await self._browser.open_tab(), None, _DAMAGED
+        try:
+            return await self._browser.open_tab(storage_state=saved), saved, None
+        except ToolError as error:
+            is_slow = error.code == "timeout" and saved and saved.get("origins")  # Each origin takes a page load.
+            if saved is None or not (error.code == "browser_failed" or is_slow):
+                raise
+        if saved.get("origins"):
+            cookies = StorageState(cookies=saved["cookies"], origins=[])
+            try:
+                return await self._browser.open_tab(storage_state=cookies), cookies, _COOKIES_ONLY
+            except ToolError as error:
+                if error.code != "browser_failed":
+                    raise
+        tab = await self._browser.open_tab()  # If this works, it was the login that the browser refused.
+        record.set_login_aside()
+        return tab, None, _DAMAGED
 
     async def _make_room(self, caller: str | None) -> None:
         while True:
@@ -119,24 +144,25 @@ class Sessions:
                 await self._put_away(oldest)
 
     async def _put_away(self, slot: _Slot) -> bool:
-        await self._save(slot)
-        session, slot.session = slot.session, None
+        await self._save(slot, closing=True)
+        session, slot.session, slot.login = slot.session, None, None
         if session:
             await session.tab.close()
         return session is not None
 
-    async def _save(self, slot: _Slot) -> None:
-        if not (slot.name and slot.session) or slot.session.tab.lost:
+    async def _save(self, slot: _Slot, *, storage: bool = True, closing: bool = False) -> None:
+        session, login = slot.session, slot.login
+        if not (session and login) or session.tab.lost:
             return
+        unsaved = "login"
         try:
-            with browser_step("Saving the login", _SAVE_SECONDS):
-                state = await slot.session.tab.context.storage_state(indexed_db=True)
-            if state != slot.saved:
-                await anyio.to_thread.run_sync(slot.record.save_login, state)
-                slot.saved = state
+            await login.save_cookies()
+            if storage and not session.tab.awaited_url:
+                unsaved = "cookies were saved, but some of its storage"
+                await login.save_storage(closing=closing)
         except (ToolError, OSError) as error:
-            logger.warning("A login was not saved: %s", error)
-            slot.session.warn("This session's login could not be saved. See this server's log.")
+            logger.warning("A login was not saved in full: %s", error)
+            session.warn(f"This session's {unsaved} could not be saved. See this server's log.")
 
 
 def _live(slot: _Slot) -> Session:

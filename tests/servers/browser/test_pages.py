@@ -4,10 +4,12 @@ import re
 import time
 from pathlib import Path
 
+import anyio
 import pytest
 from PIL import Image
 
 from tests.servers.browser.pages import add_feed
+from tests.servers.support.browser import held
 from tests.servers.support.conventions import check_tools
 from tests.servers.support.site import Reply, redirect
 
@@ -18,11 +20,24 @@ SHOP = """<title>Shop</title><h1>Widgets</h1><span class="price">$49.99</span><b
 FORM = """<input id=name><textarea id=note></textarea><input id=count type=number><input id=agree type=checkbox>
 <input id=locked disabled><select id=land onchange="setTimeout(() => city.add(new Option('Lyon')), 400)">
 <option value=de>Germany<option value=fr>France</select><select id=city></select>
-<select id=tags multiple><option>a<option>b<option>c</select>"""
+<select id=tags multiple><option>a<option>b<option>c</select><input id=fixed readonly>
+<input id=day type=date><select id=days><option>1<option disabled>2</select>"""
+STYLED_FORM = """<form><label><input type=radio name=size value=s>Small</label>
+<label><input type=radio name=size value=l>Extra&nbsp;large</label>
+<input type=checkbox id=gift name=gift style="position: absolute; z-index: -1"><label for=gift>Gift wrap</label>
+<select name=city hidden><option>Lyon<option>Nice</select></form>"""
 
 
 def slowly(body):
     return lambda request: time.sleep(0.6) or body
+
+
+async def warned(browser, page, words):
+    """The first reply, from `page` on, with such a warning. A busy browser may tell of an event a call late."""
+    with anyio.fail_after(60):
+        while not any(words in warning for warning in page.get("warnings", [])):
+            page = await browser.call("snapshot")
+    return page
 
 
 async def test_the_examples_hold(browser, site):
@@ -56,9 +71,22 @@ async def test_a_click_waits_for_the_request_that_it_makes(browser, site, show):
 async def test_calls_follow_a_new_tab_and_come_back(browser, site, show):
     site.add("/popup", slowly("<title>Popup</title><button onclick='window.close()'>Done</button>"))
     await show("<title>First</title><button onclick=\"window.open('/popup')\">Open</button>")
-    opened = await browser.call("click", selector="button")
-    assert (opened["title"], opened["warnings"]) == ("Popup", ["A new tab opened, and calls now go to it."])
-    assert (await browser.call("click", selector="text=Done"))["title"] == "First"
+    opened = await warned(browser, await browser.call("click", selector="button"), "A new tab opened")
+    assert (opened["title"], opened["status"]) == ("Popup", 200)
+    closed = await warned(browser, await browser.call("click", selector="text=Done"), "The tab closed")
+    assert closed["title"] == "First"
+
+
+async def test_a_pop_up_that_nobody_asked_for_is_closed(browser, site, show):
+    site.add("/ad", "<title>Ad</title>")
+    page = await show("<title>Story</title><script>window.open('/ad')</script>")
+    assert (await warned(browser, page, f"A pop-up was closed: {site.origin}/ad"))["title"] == "Story"
+
+
+async def test_navigate_waits_for_where_a_script_sends_the_page(site, show):
+    site.add("/next", slowly(Reply("<title>Next</title>", 203)))
+    page = await show("<title>Wait</title><script>onload = () => location = '/next'</script>")
+    assert (page["title"], page["status"]) == ("Next", 203)
 
 
 async def test_a_confirmation_is_dismissed_unless_the_click_accepts_it(browser, show):
@@ -70,11 +98,11 @@ async def test_a_confirmation_is_dismissed_unless_the_click_accepts_it(browser, 
 
 
 async def test_a_download_is_reported_and_the_page_stays(browser, site, show):
-    site.add("/file", Reply(b"PK", headers={"Content-Type": "application/zip"}))
-    await show("<title>Files</title><a href=/file>Get</a>")
-    page = await browser.call("click", selector="a")
-    assert page["title"] == "Files"
-    assert "offered a download" in page["warnings"][0]
+    site.add("/file", Reply(b"PK", 203, headers={"Content-Type": "application/zip"}))
+    site.add("/latest", redirect("/file"))
+    await show("<title>Files</title><a href=/latest>Get</a>")
+    page = await warned(browser, await browser.call("click", selector="a"), "offered a download")
+    assert (page["title"], page["status"]) == ("Files", 200)
 
 
 async def test_a_click_that_cannot_be_made_says_why(browser, show):
@@ -92,11 +120,21 @@ async def test_a_click_that_cannot_be_made_says_why(browser, show):
 async def test_fields_of_every_kind_are_filled_in_order(browser, show):
     await show(FORM)
     values = {"name": "Zoë 'x' <b>", "note": "two\nlines", "count": 3, "agree": True, "land": "france", "city": "Lyon"}
+    values["day"] = "2026-12-25"
     fields = [{"selector": f"#{name}", "value": value} for name, value in values.items()]
-    assert (await browser.call("fill_form", fields=fields))["filled"] == 6
+    assert (await browser.call("fill_form", fields=fields))["filled"] == 7
     script = "[document.all.name.value, note.value, count.value, agree.checked, land.value, city.value]"
     assert await browser.call("execute_script", script=script) == ["Zoë 'x' <b>", "two\nlines", "3", True, "fr", "Lyon"]
     assert (await browser.call("select_option", selector="#tags", value=["a", "c"]))["selected"] == ["a", "c"]
+
+
+async def test_a_radio_group_and_fields_that_a_site_draws_itself_are_filled(browser, show):
+    await show(STYLED_FORM)
+    fields = [{"selector": "[name=size]", "value": "extra large"}, {"selector": "#gift", "value": True}]
+    await browser.call("fill_form", fields=fields)
+    await browser.call("select_option", selector="select", value="Nice", timeout=500)
+    sent = await browser.call("execute_script", script="Object.fromEntries(new FormData(document.forms[0]))")
+    assert sent == {"size": "l", "gift": "on", "city": "Nice"}
 
 
 async def test_a_field_that_cannot_take_a_value_says_why(browser, show):
@@ -104,6 +142,9 @@ async def test_a_field_that_cannot_take_a_value_says_why(browser, show):
     assert "either a value or a secret" in await browser.failure("fill_form", selector="#name")
     assert "is disabled" in await browser.failure("fill_form", selector="#locked", value="x")
     assert "Give true or false" in await browser.failure("fill_form", selector="#agree", value="maybe")
+    assert "such as 2030-12-31" in await browser.failure("fill_form", selector="#day", value="12/25/2026")
+    assert "is read-only" in await browser.failure("fill_form", selector="#fixed", value="x")
+    assert "'2' is disabled" in await browser.failure("select_option", selector="#days", value=[2])
     assert "not a select" in await browser.failure("select_option", selector="#name", value="x")
     missing = await browser.failure("select_option", selector="#land", value="Peru", timeout=500)
     assert missing == "not_found: The list has no option 'Peru'. It has: 'Germany', 'France'."
@@ -111,13 +152,14 @@ async def test_a_field_that_cannot_take_a_value_says_why(browser, show):
 
 async def test_keys_reach_the_page(browser, show):
     await show("<input onkeydown='document.title = `${event.ctrlKey} ${event.key}`'>")
-    assert (await browser.call("press", key="ctrl+enter", selector="input"))["title"] == "true Enter"
+    assert (await browser.call("press", key="ctrl + arrow down", selector="input"))["title"] == "true ArrowDown"
     assert "Unknown key" in await browser.failure("press", key="Banana")
 
 
 async def test_waiting_ends_when_an_element_goes_or_the_time_is_up(browser, show):
     await show("<p id=spinner>…</p><script>setTimeout(() => spinner.hidden = true, 300)</script>")
     assert (await browser.call("wait_for_selector", selector="p", state="hidden"))["count"] == 0
+    assert (await browser.call("wait_for_selector", selector="e999", state="detached"))["count"] == 0
     assert (await browser.failure("wait_for_selector", selector="p", timeout=200)).startswith("timeout: Waiting for")
 
 
@@ -134,21 +176,18 @@ async def test_scrolling_finds_the_pane_of_an_application(browser, site):
     assert (await browser.call("wait_for_selector", selector=".row"))["count"] == 30
 
 
-@pytest.mark.parametrize(
-    ("script", "value"),
-    [
-        ("1 + 1;", 2),
-        ("const a = 2; a * 3", 6),
-        ("const a = await Promise.resolve(4); return a // done", 4),
-        ("async () => ({a: [await 1]})", {"a": [1]}),
-        ("document.querySelectorAll('p')", ["<p>x</p>"]),
-        ("[NaN, undefined, 5n, new Set([1]), '\\ud800']", [None, None, "5", [1], "\ufffd"]),
-        ("let unused", None),
-    ],
-)
-async def test_a_script_runs_in_any_form_whatever_the_pages_policy(browser, show, script, value):
+async def test_a_script_runs_in_any_form_whatever_the_pages_policy(browser, show):
+    values = {
+        "1 + 1;": 2,
+        "const a = 2; a * 3": 6,
+        "const a = await Promise.resolve(4); return a // done": 4,
+        "async () => ({a: [await 1]})": {"a": [1]},
+        "document.querySelectorAll('p')": ["<p>x</p>"],
+        "[NaN, undefined, 5n, new Set([1]), '\\ud800']": [None, None, "5", [1], "\ufffd"],
+        "let unused": None,
+    }
     await show(Reply("<p>x</p>", headers={"Content-Security-Policy": "default-src 'none'"}))
-    assert await browser.call("execute_script", script=script) == value
+    assert {script: await browser.call("execute_script", script=script) for script in values} == values
 
 
 async def test_a_failing_script_runs_once_and_gives_its_error(browser, show):
@@ -187,12 +226,22 @@ async def test_a_snapshot_is_short_and_its_references_can_be_clicked(browser, si
 
 
 async def test_a_screenshot_is_a_private_file_and_an_image_block(browser, show):
-    await show("<div style='width: 200px; height: 50px; background: rgb(200, 0, 0)'></div>")
+    bar = "<nav style='position: fixed; inset: 0 0 auto; height: 30px; background: blue'></nav>"
+    await show(f"{bar}<div style='width: 200px; height: 50px; background: rgb(200, 0, 0)'></div>")
     result = await browser.result("screenshot", {"selector": "div"})
     path = Path(result.structured_content["path"])
     assert path.read_bytes() == base64.b64decode(result.content[1].data)
     assert Image.open(path).getcolors() == [(200 * 50, (200, 0, 0))]
     assert path.stat().st_mode & 0o077 == path.parent.stat().st_mode & 0o077 == 0
+    assert await browser.call("execute_script", script="getComputedStyle(document.querySelector('nav')).opacity") == "1"
+
+
+async def test_a_font_or_a_frame_that_never_loads_holds_nothing_up(browser, site, show):
+    with held() as never:
+        site.add("/font", never)
+        font = "<style>@font-face {font-family: late; src: url(/font)} p {font-family: late}</style>"
+        await show(f"{font}<p>Words</p>", wait_for="p")
+        assert (await browser.call("screenshot"))["width"] == 1280
 
 
 async def test_a_tall_screenshot_is_shrunk_for_the_model_and_a_huge_one_refused(browser, show):

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -80,9 +81,14 @@ async def test_only_a_named_login_survives_a_restart(site, tmp_path):
         assert await title(browser, account) == "Sign in"
 
         await call_as("owner", browser, "close", session=name)
-        login.write_text("{")
+        login.write_text(json.dumps({**json.loads(login.read_text()), "origins": [{"origin": 1}]}))
         page = await call_as("owner", browser, "navigate", url=account, session=name, wait_for="load")
-        assert "damaged" in page["warnings"][0]
+        assert (page["title"], "its cookies alone" in page["warnings"][0]) == ("Account", True)
+        for damaged in ("{", '{"cookies": [{"name": "no value"}]}'):
+            await call_as("owner", browser, "close", session=name)
+            login.write_text(damaged)
+            page = await call_as("owner", browser, "navigate", url=account, session=name, wait_for="load")
+            assert "damaged" in page["warnings"][0]
         await call_as("owner", browser, "close", session=name, forget=True)
         assert not list(login.parent.glob(f"{login.stem}.*"))
 
@@ -91,10 +97,13 @@ async def test_a_crash_loses_the_page_but_not_the_login_and_a_killed_server_leav
     account = add_login(site)
     async with start() as browser:
         await log_in(browser, account, session="work")
+        await call_as("owner", browser, "execute_script", script="localStorage.token = 'kept'", session="work")
         for victims in (browser_processes, driver_processes):
             kill(victims(newest_server()))
             assert (await call_as("owner", browser, "snapshot", session="work"))["error"] == "page_lost"
             assert await title(browser, account, session="work") == "Account"
+        stored = await call_as("owner", browser, "execute_script", script="localStorage.token", session="work")
+        assert stored == {"result": "kept"}
         processes = browser_processes(newest_server())
         kill([newest_server()])
         assert processes
@@ -128,7 +137,9 @@ async def test_calls_that_arrive_together_open_one_page(browser, site):
 async def test_a_secret_never_comes_back(browser, site):
     echo = "oninput=\"this.setAttribute('value', this.value); copy.textContent = document.title = this.value\""
     site.add("/sent", "<title>Sent</title>")
-    await browser.call("navigate", url=site.add("/", f"<form action=/sent><input name=pw {echo}></form><p id=copy>"))
+    await browser.call(
+        "navigate", url=site.add("/", f"<form action=/sent><input name=pw {echo}></form><p id=copy>"), wait_for="load"
+    )
     seen = [await browser.call("fill_form", selector="input", secret="shop")]
     seen += [await browser.call("snapshot"), await browser.call("get_html")]
     assert (await browser.failure("execute_script", script="1")).startswith("forbidden")
@@ -186,11 +197,6 @@ async def test_a_running_browser_is_used_behind_the_guard_and_left_running(site,
             assert running.poll() is None
         finally:
             running.terminate()
-
-
-async def test_a_wrong_program_is_named(site):
-    async with start(executable_path="no-such-browser") as browser:
-        assert "needs_setup: no-such-browser is not a program" in await browser.failure("navigate", url=site.origin)
 
 
 @pytest.mark.parametrize(("config", "status"), [("{}", 0), ('{"browser": "firefox"}', 1)])

@@ -5,6 +5,7 @@ import anyio
 import pytest
 
 from gateway_common.browser import Browser, BrowserSettings
+from gateway_common.browser.find import find_executable
 from gateway_common.errors import ToolError
 from gateway_common.web.guard import UrlGuard
 from tests.servers.support.browser import browser_processes, driver_processes, kill, require_chromium
@@ -152,6 +153,11 @@ async def test_without_a_browser_the_error_gives_the_command_to_run(network, mon
         message = await failure(browser.render("http://shop.test/"))
     assert message.startswith("needs_setup: ")
     assert message.endswith(f"{sys.executable} -m playwright install firefox")
+
+
+def test_a_wrong_program_is_named():
+    with pytest.raises(ToolError, match="needs_setup: no-such-browser is not a program"):
+        find_executable(BrowserSettings(executable_path="no-such-browser"))
 
 
 def test_a_desktops_own_browser_variable_is_ignored(monkeypatch):

@@ -1,7 +1,8 @@
 """What tests with a real browser share."""
 
+import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psutil
 
@@ -50,6 +51,16 @@ def _name(process):
         if process.status() != psutil.STATUS_ZOMBIE:
             return process.name()
     return ""
+
+
+@contextmanager
+def held(body=""):
+    """A reply that a site sends only when the block ends."""
+    released = threading.Event()
+    try:
+        yield lambda request: released.wait() and body
+    finally:
+        released.set()
 
 
 async def call_as(caller, server, tool, /, **arguments):

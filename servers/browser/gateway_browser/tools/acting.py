@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from gateway_browser.keys import key_names
 from gateway_browser.scripts import run_script
 from gateway_browser.scrolling import scroll_until_done
 from gateway_browser.session import PageState
@@ -17,15 +18,6 @@ from gateway_common.errors import ToolError
 from gateway_common.tools import Call, Example, Toolset
 
 tools = Toolset("browser")
-
-_KEY_NAMES = {
-    "ctrl": "Control",
-    "cmd": "Meta",
-    "esc": "Escape",
-    "return": "Enter",
-    **{way.lower(): f"Arrow{way}" for way in ("Up", "Down", "Left", "Right")},
-    **{name.lower(): name for name in ("Enter", "Tab", "Escape", "Space", "Backspace", "Delete", "Control", "Shift")},
-}
 
 
 class Scrolled(PageState):
@@ -50,7 +42,7 @@ async def click(
     session: SessionName = None,
 ) -> PageState:
     """Click a button, link or other element on the open browser page, and wait for what the click sets off."""
-    async with call.state.use(call.caller, session) as current:
+    async with call.state.use(call.caller, session, acts=True) as current:
         element = await find(current.page, selector, timeout / 1000)
         try:
             with browser_step(f"Clicking {selector!r}", timeout / 1000, "action_failed"):
@@ -79,8 +71,8 @@ async def press(
     session: SessionName = None,
 ) -> PageState:
     """Press a keyboard key or shortcut on the open browser page."""
-    keys = "+".join(_KEY_NAMES.get(part.lower(), part) for part in key.split("+"))
-    async with call.state.use(call.caller, session) as current:
+    keys = key_names(key)
+    async with call.state.use(call.caller, session, acts=True) as current:
         target = await find(current.page, selector, timeout / 1000) if selector else current.page.keyboard
         with browser_step(f"Pressing {key!r}", current.seconds, "action_failed"):
             await target.press(keys)
@@ -132,7 +124,12 @@ async def wait_for_selector(
 ) -> Waited:
     """Wait until an element appears on the open browser page, or until it goes away."""
     async with call.state.use(call.caller, session) as current:
-        every = await matches(current.page, selector)
+        try:
+            every = await matches(current.page, selector)
+        except ToolError as error:
+            if error.code == "not_found" and state in ("hidden", "detached"):  # A reference that has gone.
+                return Waited(selector=selector, state=state, count=0)
+            raise
         watched = every.filter(visible=True) if state in ("visible", "hidden") else every
         with browser_step(f"Waiting for {selector!r} to be {state}", timeout / 1000):
             await watched.first.wait_for(state=state, timeout=timeout)
@@ -147,5 +144,5 @@ async def execute_script(
     session: SessionName = None,
 ) -> Any:
     """Run JavaScript in the open browser page and get its value as JSON."""
-    async with call.state.use(call.caller, session) as current:
+    async with call.state.use(call.caller, session, acts=True) as current:
         return await run_script(current, script, timeout / 1000)

@@ -1,13 +1,16 @@
 """Tools that read the open page."""
 
+from contextlib import suppress
+from functools import partial
 from typing import Annotated, NotRequired
 
 import anyio.to_thread
+from playwright.async_api import TimeoutError as PlaywrightTimeout
 from typing_extensions import TypedDict
 
 from gateway_browser.outline import outline
 from gateway_browser.secrets import concealed_values
-from gateway_browser.session import PageState
+from gateway_browser.session import PageState, Session
 from gateway_browser.sessions import Sessions
 from gateway_browser.tools.arguments import SessionName
 from gateway_common.browser.elements import find
@@ -21,6 +24,7 @@ tools = Toolset("browser")
 Part = Annotated[str | None, "Only this element: a selector, or a reference from snapshot. Default: the page."]
 
 _FIND_SECONDS = 5
+_FRAME_SECONDS = 3
 
 
 class Snapshot(PageState):
@@ -61,11 +65,20 @@ async def snapshot(call: Call[Sessions], selector: Part = None, session: Session
     """Get a compact text outline of what can be read and clicked on the open browser page, frames included. Links,
     buttons and fields have references such as [e12], which work as selectors until the next snapshot."""
     async with call.state.use(call.caller, session) as current:
-        root = await find(current.page, selector, _FIND_SECONDS) if selector else current.page
-        with browser_step("Reading the page", current.seconds):
-            tree = await root.aria_snapshot_json(mode="ai")
-            text = outline(tree, await concealed_values(current.page))
+        text = await current.tab.read(partial(_outline, current, selector))
         return Snapshot(**await current.state(), snapshot=current.secrets.hide(text))
+
+
+async def _outline(session: Session, selector: str | None) -> str:
+    page = session.page
+    root = await find(page, selector, _FIND_SECONDS) if selector else page
+    with browser_step("Reading the page", session.seconds):
+        tree = None
+        # Playwright spends all of its time limit on a frame that has not loaded, as a lazy one never does.
+        if not all(frame.url for frame in page.frames):
+            with suppress(PlaywrightTimeout):
+                tree = await root.aria_snapshot_json(mode="ai", timeout=_FRAME_SECONDS * 1000)
+        return outline(tree or await root.aria_snapshot_json(mode="ai"), await concealed_values(page))
 
 
 @tools.tool(

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _TABS_AT_ONCE = 4
 _CLOSE_SECONDS = 5
+_PROBE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class Browser:
         try:
             return await self._new_page(process, proxy, context_options)
         except ToolError as error:
-            if error.code != "page_lost":
+            if error.code != "page_lost" and not (error.code == "timeout" and await _is_frozen(process)):
                 raise
         return await self._new_page(await self._running(dead=process), proxy, context_options)
 
@@ -155,3 +156,11 @@ class Browser:
             return await self._fetcher.guard.connect(host, port)
         target = parse_url(f"http://[{host}]" if ":" in host else f"http://{host}")
         return await upstream.connect(await self._fetcher.guard.check(target), port)
+
+
+async def _is_frozen(process: async_api.Browser) -> bool:
+    """One slow tab is no reason to end the others, so the browser gets a task that involves no page."""
+    with suppress(ToolError), browser_step("Checking the browser", _PROBE_SECONDS):
+        await (await process.new_context()).close()
+        return False
+    return True

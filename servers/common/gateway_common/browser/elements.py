@@ -36,6 +36,8 @@ async def find(page: Page, selector: str, seconds: float, *, visible: bool = Tru
         if error.code != "timeout":
             raise
         with browser_step(f"Finding {selector!r}", seconds):
+            if await first.count():  # The time went on a busy page or machine.
+                return first
             problem = "Only hidden elements match" if await locator.count() else "Nothing matches"
         raise ToolError("not_found", f"{problem} {selector!r} after {seconds:g} seconds. Check the selector.") from None
     return first

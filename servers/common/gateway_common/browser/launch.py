@@ -41,6 +41,8 @@ async def start_playwright() -> Playwright:
     except ImportError:
         advice = 'Add "extras": ["browser"] to this server\'s entry in the config, and install it again.'
         raise ToolError("needs_setup", f"Playwright is not installed. {advice}") from None
+    # Or no screenshot is taken while a web font is on its way. `photograph` waits for fonts, within a limit.
+    os.environ["PW_TEST_SCREENSHOT_NO_FONTS_READY"] = "1"
     return await async_playwright().start()
 
 

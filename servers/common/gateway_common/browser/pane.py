@@ -12,13 +12,20 @@ if TYPE_CHECKING:
 
 _FIND = """start => {
   const root = document.scrollingElement ?? document.documentElement;
-  const overflows = one => one.scrollHeight > one.clientHeight + 1;
-  const scrolls = one => overflows(one) && /auto|scroll/.test(getComputedStyle(one).overflowY);
+  const range = one => one.scrollHeight - one.clientHeight;
+  const overflow = one => getComputedStyle(one).overflowY;
+  // The body's overflow is the window's, unless the root has its own. A banner often sets it to hidden.
+  const scrolls = one => range(one) > 1 && (one === document.body
+    ? overflow(document.documentElement) !== "visible" && /auto|scroll|hidden/.test(overflow(one))
+    : /auto|scroll/.test(overflow(one)));
   for (let one = start; one; one = one.parentElement) if (scrolls(one)) return one;
-  if (start || overflows(root)) return root;
+  if (start || range(root) > innerHeight / 4) return root;
   const area = one => one.clientWidth * one.clientHeight;
   const panes = [...document.querySelectorAll("*")].filter(one => scrolls(one) && one.clientHeight > innerHeight / 3);
-  return panes.sort((a, b) => area(b) - area(a))[0] ?? root;
+  const [pane] = panes.sort((a, b) => area(b) - area(a));
+  // A margin or a header around a pane as tall as the window makes the document scroll a little too.
+  const isMain = pane && (range(root) <= 1 || (range(pane) > range(root) && area(pane) > innerWidth * innerHeight / 2));
+  return isMain ? pane : root;
 }"""
 # A screen at a time, so that whatever loads on coming into view does.
 _TO_BOTTOM = """async pane => {
@@ -31,6 +38,7 @@ _TO_BOTTOM = """async pane => {
   }
 }"""
 _TO = "(pane, top) => pane.scrollTo({top, behavior: 'instant'})"
+_IS_DOCUMENT = "pane => pane === (document.scrollingElement ?? document.documentElement)"
 _MEASURE = "pane => [Math.round(pane.scrollTop), pane.scrollHeight, pane.clientHeight]"
 
 
@@ -62,6 +70,9 @@ class Pane:
 
     async def position(self) -> Position:
         return Position(*await self.evaluate(_MEASURE))
+
+    async def is_document(self) -> bool:
+        return bool(await self.evaluate(_IS_DOCUMENT))
 
     async def scroll_to(self, top: int) -> None:
         await self.evaluate(_TO, top)

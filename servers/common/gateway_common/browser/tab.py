@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Awaitable, Callable
 from contextlib import nullcontext, suppress
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, TypeVar
 from urllib.parse import urlsplit
 
 import anyio
 
 from gateway_common.browser.failures import browser_step
+from gateway_common.browser.loads import Loads
 from gateway_common.browser.proxy import Proxy
 from gateway_common.browser.settings import BrowserSettings
 from gateway_common.errors import ToolError
@@ -16,12 +19,16 @@ from gateway_common.web.fetch import Fetcher
 from gateway_common.web.guard import parse_url
 
 if TYPE_CHECKING:
-    from playwright.async_api import BrowserContext, Page, Request, Response
+    from playwright.async_api import BrowserContext, Page
 
 LoadState = Literal["commit", "domcontentloaded", "load", "networkidle"]
+Value = TypeVar("Value")
 
 _SETTLE_SECONDS = 5  # Many pages poll or stream, and so are never idle.
 _CLOSE_SECONDS = 5
+_POLL_SECONDS = 0.03
+_REREADS = 3
+_INTERRUPTED = re.compile(r"context was destroyed|page is navigating|Cannot find context")
 _ERROR_PAGE = "chrome-error://"
 # Chromium shows a page of its own for an error status with no body, and for a demand for HTTP authentication.
 _ANSWERED = ("ERR_HTTP_RESPONSE_CODE_FAILURE", "ERR_INVALID_AUTH_CREDENTIALS")
@@ -49,10 +56,7 @@ class Tab:
         self._settings = settings
         self._trusted = trusted
         self._crashed: set[Page] = set()
-        self._last_request: dict[Page, Request] = {}
-        self._statuses: dict[Page, int] = {}
-        self.context.on("request", self._note_request)
-        self.context.on("response", self._note_response)
+        self._loads = Loads(self.context)
         self.context.on("page", self._watch)
         self._watch(page)
 
@@ -64,13 +68,22 @@ class Tab:
     @property
     def url(self) -> str:
         """The address that the address bar would show."""
-        request = self._last_request.get(self.page)
-        return request.url if request and self.page.url.startswith(_ERROR_PAGE) else self.page.url
+        load = self._loads.last(self.page)
+        return load.request.url if load and self.page.url.startswith(_ERROR_PAGE) else self.page.url
 
     @property
     def status(self) -> int | None:
         """The HTTP status of the document that is shown."""
-        return self._statuses.get(self.page)
+        return load.status if (load := self._loads.shown(self.page)) else None
+
+    @property
+    def media_type(self) -> str:
+        return load.media_type if (load := self._loads.shown(self.page)) else ""
+
+    @property
+    def awaited_url(self) -> str | None:
+        """Where the page is going. Until that answers, the browser lets nothing read the page."""
+        return load.request.url if (load := self._loads.pending(self.page)) else None
 
     @property
     def blocked_hosts(self) -> list[str]:
@@ -79,8 +92,8 @@ class Tab:
 
     def load_failure(self) -> ToolError | None:
         """Why the last document, after its redirects, could not be connected to."""
-        request = self._last_request.get(self.page)
-        return self._proxy.failures.get(endpoint(request.url)) if request and request.failure else None
+        load = self._loads.last(self.page)
+        return self._proxy.failures.get(endpoint(load.request.url)) if load and load.request.failure else None
 
     async def goto(self, url: str, wait_until: LoadState = "load", seconds: float | None = None) -> bool:
         """Load a page, whatever its status, and say whether it reached `wait_until`.
@@ -95,7 +108,9 @@ class Tab:
         delay = await self._fetcher.robots.check(parsed) if self._settings.respect_robots and not trusted else 0
         async with nullcontext() if trusted else self._fetcher.politeness.turn(parsed.netloc.decode(), delay):
             deadline = anyio.current_time() + seconds
-            await self._open(str(parsed), "commit" if wait_until == "commit" else "domcontentloaded", seconds)
+            await self._open(str(parsed), seconds)
+            if wait_until != "commit":
+                await self._reach("domcontentloaded", deadline - anyio.current_time())
         reached = await self.settle(wait_until, deadline - anyio.current_time())
         if failure := self.load_failure():  # The page's script or meta tag sent it on.
             raise failure
@@ -103,28 +118,30 @@ class Tab:
 
     async def settle(self, state: LoadState, seconds: float = _SETTLE_SECONDS) -> bool:
         """Wait a short while for a load state, and say whether it came."""
-        from playwright.async_api import TimeoutError as PlaywrightTimeout
+        return state == "commit" or await self._reach(state, min(seconds, _SETTLE_SECONDS))
 
-        if state == "commit":
-            return True
-        seconds = max(0.1, min(seconds, _SETTLE_SECONDS))
-        with browser_step("Loading the page", seconds), suppress(PlaywrightTimeout):
-            await self.page.wait_for_load_state(state, timeout=seconds * 1000)
-            return True
-        return False
+    async def read(self, reading: Callable[[], Awaitable[Value]], state: LoadState = "domcontentloaded") -> Value:
+        """What `reading` gives for one document. It is run again, at `state`, if the page moved on meanwhile."""
+        for _ in range(_REREADS):
+            page, load, awaited = self.page, self._loads.last(self.page), self.awaited_url
+            try:
+                value = await reading()
+                if self.page is page and self._loads.last(page) is load and not awaited:
+                    return value
+            except ToolError as error:
+                if not (_INTERRUPTED.search(error.message) or (error.code == "page_lost" and self.page is not page)):
+                    raise
+            await self.settle(state)
+        return await reading()
 
     async def html(self) -> str:
         """The document as it now stands."""
-        from playwright.async_api import Error
 
-        if self.page.url.startswith(_ERROR_PAGE):
-            return ""
-        with browser_step("Reading the page", self._settings.browser_timeout_s):
-            try:
-                html = await self.page.content()
-            except Error:  # It was between two documents.
-                await self.settle("load")
-                html = await self.page.content()
+        async def content() -> str:
+            with browser_step("Reading the page", self._settings.browser_timeout_s):
+                return "" if self.page.url.startswith(_ERROR_PAGE) else await self.page.content()
+
+        html = await self.read(content)
         if len(html) > self._settings.max_body_bytes:
             advice = "Raise max_body_bytes in this server's config."
             raise ToolError("too_large", f"The page is over {self._settings.max_body_bytes:,} characters. {advice}")
@@ -135,11 +152,27 @@ class Tab:
         with anyio.move_on_after(_CLOSE_SECONDS, shield=True), suppress(Exception):  # The browser may be gone.
             await self.context.close()
 
-    async def _open(self, url: str, state: LoadState, seconds: float) -> None:
+    async def _reach(self, state: Literal["domcontentloaded", "load", "networkidle"], seconds: float) -> bool:
+        """The state must be that of the last document, if the page sends the browser on."""
+        from playwright.async_api import TimeoutError as PlaywrightTimeout
+
+        seconds = max(0.1, seconds)
+        deadline = anyio.current_time() + seconds
+        with browser_step("Loading the page", seconds), suppress(PlaywrightTimeout):
+            while (left := deadline - anyio.current_time()) > 0:
+                if self.awaited_url and not self.lost:
+                    await anyio.sleep(_POLL_SECONDS)
+                    continue
+                await self.page.wait_for_load_state(state, timeout=left * 1000)
+                if self.lost or not self.awaited_url:
+                    return True
+        return False
+
+    async def _open(self, url: str, seconds: float) -> None:
         self._proxy.failures.clear()
         try:
             with browser_step("Loading the page", seconds, "fetch_failed"):
-                await self.page.goto(url, wait_until=state, timeout=seconds * 1000)
+                await self.page.goto(url, wait_until="commit", timeout=seconds * 1000)
         except ToolError as error:
             if error.code != "fetch_failed":
                 raise
@@ -153,21 +186,4 @@ class Tab:
 
     def _watch(self, page: Page) -> None:
         page.on("crash", lambda crashed: self._crashed.add(crashed))
-
-    def _note_request(self, request: Request) -> None:
-        if page := _page_loading(request):
-            self._last_request[page] = request
-
-    def _note_response(self, response: Response) -> None:
-        if page := _page_loading(response.request):
-            self._statuses[page] = response.status
-
-
-def _page_loading(request: Request) -> Page | None:
-    """The page whose top document this request is for, if any."""
-    from playwright.async_api import Error
-
-    with suppress(Error):  # A pop-up's first request has no frame yet.
-        if request.is_navigation_request() and request.frame.parent_frame is None:
-            return request.frame.page
-    return None
+        self._loads.watch(page)
