@@ -14,16 +14,23 @@ _FORMATS = ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")
 
 def check_image(data: bytes, name: str) -> None:
     """Goes by the file's signature and header, whatever its name says."""
-    too_large = ToolError("too_large", f"{name} has over {MAX_PIXELS:,} pixels. Shrink or split it.")
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise too_large
+            check_size(image, name)
     except Image.DecompressionBombError:
-        raise too_large from None
+        raise _too_large(name) from None
     except (UnidentifiedImageError, OSError, ValueError):
         kinds = "PNG, JPEG, WebP, GIF, BMP or TIFF"
         raise ToolError("invalid_image", f"{name} is not a {kinds} image. Convert it to one.") from None
+
+
+def check_size(image: Image.Image, name: str) -> None:
+    if image.width * image.height > MAX_PIXELS:
+        raise _too_large(name)
+
+
+def _too_large(name: str) -> ToolError:
+    return ToolError("too_large", f"{name} has over {MAX_PIXELS:,} pixels. Shrink or split it.")
 
 
 @contextmanager

@@ -54,8 +54,17 @@ def _is_json_schema(given: Json) -> bool:
         not given
         or is_container
         or bool(given.keys() & _SCHEMA_MARKS)
-        or ("type" in given and given.keys() <= _VALUE_KEYWORDS)
+        or ("type" in given and given.keys() <= _VALUE_KEYWORDS and not _lists_fields(given))
     )
+
+
+def _type_called(name: Any) -> str | None:
+    return _TYPES.get(name.strip().lower()) if isinstance(name, str) else None
+
+
+def _lists_fields(given: Json) -> bool:
+    """Whether `type` is one field among others, as in {"type": "string", "quantity": "integer"}."""
+    return any(_type_called(value) for name, value in given.items() if name not in ("type", "items", "title"))
 
 
 def _from_fields(fields: Json) -> Json:
@@ -68,8 +77,8 @@ def _from_field(rule: Any) -> Json:
     if isinstance(rule, list):
         return {"type": "array", "items": _from_field(rule[0])} if rule else {"type": "array"}
     if not isinstance(rule, dict):
-        return {"type": [_TYPES[str(rule)], "null"]} if str(rule) in _TYPES else {"description": str(rule)}
-    if not (kind := _TYPES.get(str(rule.get("type")))):
+        return {"type": [kind, "null"]} if (kind := _type_called(rule)) else {"description": str(rule)}
+    if not (kind := _type_called(rule.get("type"))) or _lists_fields(rule):
         return rule if _is_json_schema(rule) else _from_fields(rule)
     keywords = {_CERBERUS_BOUNDS.get(name, str(name)): value for name, value in rule.items()}
     is_needed = isinstance(rule.get("required"), bool) and keywords.pop("required")

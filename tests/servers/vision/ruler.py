@@ -6,7 +6,8 @@ import io
 from PIL import Image
 
 BARS = """<header style="position: sticky; top: 0; height: 200px; margin-bottom: -200px; background: white"></header>
-<div style="position: fixed; bottom: 0; width: 100%; height: 250px; background: white">Cookies?</div>"""
+<div><template shadowrootmode=open><div style="position: fixed; bottom: 0; width: 100%; height: 250px;
+  background: white; transition: all 9s">Cookies?</div></template></div>"""
 
 
 def ruler(height, style="", extra=""):

@@ -57,6 +57,11 @@ async def test_no_line_of_a_tall_image_is_lost_or_split(vision, tmp_path, tesser
     assert [line for line in text.splitlines() if line] == lines
 
 
+async def test_every_page_of_a_scan_is_read(vision, tmp_path, tesseract):
+    label("Page one").save(tmp_path / "scan.tif", save_all=True, append_images=[label("Page two")])
+    assert await vision.call("extract_text", image_path=str(tmp_path / "scan.tif")) == "Page one\nPage two"
+
+
 async def test_ocr_says_what_is_missing(vision, picture, tesseract, tmp_path):
     Image.new("RGB", (200, 200), "white").save(tmp_path / "blank.png")
     assert await vision.call("extract_text", image_path=str(tmp_path / "blank.png")) == ""

@@ -71,13 +71,28 @@ async def test_each_mode_gives_its_picture(capture, arguments, size):
 
 @pytest.mark.parametrize(
     "page",
-    [ruler(2500, extra=BARS), ruler(2500, style="main {position: fixed; inset: 100px 0 0; overflow: auto}")],
-    ids=["bars that stay in view", "a pane that scrolls"],
+    [
+        ruler(1500, extra=BARS),
+        ruler(1500, style="body {margin-top: 100px} main {height: 100vh; overflow: auto}"),
+        ruler(1500, style="html, body {height: 100%; overflow: hidden}"),
+    ],
+    ids=["bars that stay in view", "a pane below a header", "a body that a banner locked"],
 )
 async def test_sections_show_every_row(capture, page):
     data = (await capture(page, screenshot_mode="sections", section_overlap=20))["data"]
     assert (data["reached_end"], data["truncated"], data["next_start_y"]) == (True, False, None)
-    assert rows_seen(data["screenshots"]) >= set(range(200, 2500))
+    assert rows_seen(data["screenshots"]) >= set(range(200, 1500))
+
+
+async def test_a_full_page_holds_what_a_pane_clips(capture):
+    page = ruler(1500, style="main {position: fixed; inset: 100px 0 0; overflow: auto}")
+    assert rows_seen((await capture(page, screenshot_mode="full_page"))["data"]["screenshots"]) == set(range(1500))
+
+
+async def test_the_capture_is_of_where_a_script_leads_web_components_included(capture, site):
+    site.add("/next", "<div><template shadowrootmode=open><h1>Inside a component</h1></template></div>")
+    data = (await capture("<script>onload = () => location = '/next'</script>", include_page_context=True))["data"]
+    assert (data["page_health"]["status"], data["page_context"]["text"]) == ("ok", "Inside a component")
 
 
 async def test_a_start_near_the_end_is_moved_with_a_warning(capture):

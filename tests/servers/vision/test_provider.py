@@ -153,6 +153,18 @@ async def test_a_list_is_asked_for_without_a_json_mode(vision, provider, picture
     assert "response_format" not in bodies(provider)[0]
 
 
+async def test_a_field_may_be_called_type_and_the_answer_may_stand_among_brackets(vision, provider, picture):
+    provider.add(PATH, says('As asked [see below] [1]: {"items": [{"type": "nut", "count": 2}]} No {notes}.'))
+    schema = {"items": [{"type": "string", "count": "Integer"}]}
+    found = await vision.call("extract_structured", image_path=picture, schema=schema)
+    assert found == {"items": [{"type": "nut", "count": 2}]}
+
+
+async def test_no_part_of_an_answer_that_was_cut_off_is_returned(vision, provider, picture):
+    provider.add(PATH, says('[{"price": 1}, {"pri', "length"))
+    assert "Raise max_tokens" in await vision.failure("extract_structured", image_path=picture, schema=PRICE)
+
+
 async def test_a_bad_schema_costs_no_request(vision, provider, picture):
     for schema in ({"type": "object", "required": 1}, {"$ref": f"{provider.origin}/schema"}):
         failure = await vision.failure("extract_structured", image_path=picture, schema=schema)

@@ -3,10 +3,10 @@
 import io
 from collections.abc import Iterator
 
-from PIL import Image
+from PIL import Image, ImageSequence
 
 from gateway_common.pictures import upright
-from gateway_vision.decoding import reporting_damage
+from gateway_vision.decoding import check_size, reporting_damage
 
 _STRIP_HEIGHT = 1900  # RapidOCR shrinks anything over 2,000 pixels, and Tesseract refuses 32,768.
 _SEARCHED_ROWS = 300
@@ -14,9 +14,15 @@ _SCREEN_WIDTH = 2000
 
 
 def strips(data: bytes) -> Iterator[Image.Image]:
-    """A tall picture in pieces, each cut along the plainest row, so that no line of text is split."""
+    """The picture, or each page of a scan, in pieces that the engines take."""
     with reporting_damage(), Image.open(io.BytesIO(data)) as original:
-        image = upright(original)
+        for page in ImageSequence.Iterator(original) if original.format == "TIFF" else [original]:
+            check_size(page, "A page")
+            yield from _cut(upright(page))
+
+
+def _cut(image: Image.Image) -> Iterator[Image.Image]:
+    """Along the plainest rows, so that no line of text is split."""
     limit = max(_STRIP_HEIGHT, image.width * 3 // 2) if image.width > _SCREEN_WIDTH else _STRIP_HEIGHT
     top = 0
     while image.height - top > limit:

@@ -1,6 +1,7 @@
 """Loads a page in a fresh tab, and takes its pictures in one of four modes."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NotRequired
 
 import anyio
@@ -16,7 +17,7 @@ from gateway_common.browser.pane import Pane
 from gateway_common.browser.photograph import photograph
 from gateway_common.errors import ToolError
 from gateway_common.pictures import png_size
-from gateway_common.tools import Call
+from gateway_common.tools import Call, Progress
 from gateway_common.web.guard import parse_url
 from gateway_vision.page.context import PageContext, read_context
 from gateway_vision.page.health import PageHealth, judge, observe
@@ -61,40 +62,43 @@ class Order:
     include_page_context: bool
 
 
+@dataclass(frozen=True)
+class _Take:
+    health: PageHealth
+    context: PageContext
+    shots: list[Shot]
+    coverage: Coverage
+    warnings: list[str]
+
+
 async def capture(call: Call[State], order: Order, warnings: list[str]) -> tuple[Capture, list[bytes]]:
     _check(order, warnings)
     settings = call.state.settings
-    script_errors: list[str] = []
     async with call.state.browser.tab(viewport=(order.viewport or settings.viewport).model_dump()) as tab:
-        tab.page.once("pageerror", lambda error: script_errors.append(error.message))
         camera = _Camera(tab, order, settings.browser_timeout_s)
         if not await tab.goto(order.url, order.wait_until):
             warnings.append(f"The page had not reached {order.wait_until}, so it may be incomplete.")
         await anyio.sleep(order.wait_ms / 1000)
-        with browser_step("Reading the page", settings.browser_timeout_s):
-            health = judge(await observe(tab.page, tab.status, script_errors))
-        if health["problems"]:
-            warnings.append(f"The capture may not show the page's content. {' '.join(health['reasons'])}")
-        element = await camera.aim()
-        with browser_step("Reading the page", settings.browser_timeout_s):
-            context = await read_context(tab.page, element)
-        shots, coverage = await camera.shoot(element, call, warnings)
+        take = await tab.read(partial(camera.take, call.progress), order.wait_until)
+        if failure := tab.load_failure():
+            raise failure
+        warnings += take.warnings
         if tab.blocked_hosts:
             warnings.append(f"The URL guard refused the page's requests to {', '.join(tab.blocked_hosts[:10])}.")
         captured = Capture(
             url=order.url,
             final_url=tab.url,
-            title=context["title"],
+            title=take.context["title"],
             http_status=tab.status,
-            page_health=health,
+            page_health=take.health,
             screenshot_mode=order.mode,
-            screenshots=[await anyio.to_thread.run_sync(_save, call, shot) for shot in shots],
-            page_context=context,
-            **coverage,
+            screenshots=[await anyio.to_thread.run_sync(_save, call, shot) for shot in take.shots],
+            page_context=take.context,
+            **take.coverage,
         )
     if not order.include_page_context:
         del captured["page_context"]
-    return captured, [shot.png for shot in shots]
+    return captured, [shot.png for shot in take.shots]
 
 
 def _check(order: Order, warnings: list[str]) -> None:
@@ -109,13 +113,28 @@ def _check(order: Order, warnings: list[str]) -> None:
 
 class _Camera:
     def __init__(self, tab: Tab, order: Order, seconds: float) -> None:
+        self._tab = tab
         self._page = tab.page
         self._order = order
         self._seconds = seconds
         self._activity = Activity(tab.context, pictures=True)
         self._sections: Sections | None = None
+        self._script_errors: list[str] = []
+        tab.page.once("pageerror", lambda error: self._script_errors.append(error.message))
 
-    async def aim(self) -> Locator | None:
+    async def take(self, progress: Progress) -> _Take:
+        with browser_step("Reading the page", self._seconds):
+            health = judge(await observe(self._page, self._tab.status, self._script_errors))
+        warnings = []
+        if health["problems"]:
+            warnings.append(f"The capture may not show the page's content. {' '.join(health['reasons'])}")
+        element = await self._aim()
+        with browser_step("Reading the page", self._seconds):
+            context = await read_context(self._page, element)
+        shots, coverage = await self._shoot(element, progress, warnings)
+        return _Take(health, context, shots, coverage, warnings)
+
+    async def _aim(self) -> Locator | None:
         """Bring the subject into view, with whatever loads lazily there. Gives the element, in that mode."""
         if self._order.mode == "viewport":
             return None
@@ -136,11 +155,11 @@ class _Camera:
             await pane.scroll_to(0)
         return None
 
-    async def shoot(
-        self, element: Locator | None, call: Call[State], warnings: list[str]
+    async def _shoot(
+        self, element: Locator | None, progress: Progress, warnings: list[str]
     ) -> tuple[list[Shot], Coverage]:
         if self._sections:
-            return await self._sections.capture(self._order.plan, call.progress, warnings)
+            return await self._sections.capture(self._order.plan, progress, warnings)
         png = await photograph(self._page, self._seconds, element=element, full_page=self._order.mode == "full_page")
         if (height := png_size(png)[1]) > _LEGIBLE_HEIGHT:
             warnings.append(f"The picture is {height} pixels tall, which models read poorly. Try the sections mode.")

@@ -3,9 +3,14 @@
 from playwright.async_api import Locator, Page
 from typing_extensions import TypedDict
 
+from gateway_common.browser.dom import NODES_IN
+
 MAX_TEXT_CHARS = 4000
 
-_READ = """(start, limit) => {
+_READ = (
+    "(start, limit) => {"
+    + NODES_IN
+    + """
   const tidy = (text, chars) => (text ?? "").replace(/\\s+/g, " ").trim().slice(0, chars).toWellFormed();
   const range = document.createRange();
   const isAhead = node => {
@@ -15,10 +20,13 @@ _READ = """(start, limit) => {
   };
   const isShown = one => getComputedStyle(one).visibility === "visible";
   let text = "";
-  const walker = document.createTreeWalker(start, NodeFilter.SHOW_TEXT);
-  for (let node; text.length <= limit && (node = walker.nextNode()); )
-    if (node.data.trim() && isAhead(node) && isShown(node.parentElement)) text += tidy(node.data, limit + 1) + " ";
-  const labels = selector => [...start.querySelectorAll(selector)].filter(one => isAhead(one) && isShown(one))
+  const nodes = [...nodesIn(start)];
+  for (const node of nodes) {
+    if (text.length > limit) break;
+    if (node.nodeType === 3 && node.data.trim() && isAhead(node) && isShown(node.parentElement ?? node.parentNode.host))
+      text += tidy(node.data, limit + 1) + " ";
+  }
+  const labels = selector => nodes.filter(one => one.matches?.(selector) && isAhead(one) && isShown(one))
     .map(one => tidy(one.innerText, 100)).filter(Boolean).slice(0, 20);
   return {
     title: tidy(document.title, 300),
@@ -30,6 +38,7 @@ _READ = """(start, limit) => {
     text_truncated: text.trim().length > limit,
   };
 }"""
+)
 
 
 class PageContext(TypedDict):

@@ -8,6 +8,7 @@ from playwright.async_api import Page
 from typing_extensions import TypedDict
 
 from gateway_common.browser.captcha import find_captcha
+from gateway_common.browser.dom import NODES_IN
 
 Problem = Literal["bot_protection", "login_wall", "paywall", "http_error", "javascript_failure", "empty_page"]
 
@@ -25,10 +26,16 @@ _PAYWALL_WORDS = re.compile(
     re.IGNORECASE,
 )
 _SCRIPT_WORDS = re.compile(r"enable javascript|javascript is (required|disabled)|application error", re.IGNORECASE)
-_OBSERVE = """() => {
+_OBSERVE = (
+    "() => {"
+    + NODES_IN
+    + """
   const shown = one => one.checkVisibility({visibilityProperty: true}) && one.getBoundingClientRect().height > 1;
-  const has = selector => [...document.querySelectorAll(selector)].some(shown);
-  const text = (document.body?.innerText ?? "").replace(/\\s+/g, " ").trim();
+  const elements = [...nodesIn(document)].filter(node => node.nodeType === 1);
+  const has = selector => elements.some(one => one.matches(selector) && shown(one));
+  // innerText leaves out what web components draw.
+  const parts = [document.body, ...elements.flatMap(one => [...one.shadowRoot?.children ?? []].filter(shown))];
+  const text = parts.map(part => part?.innerText ?? "").join(" ").replace(/\\s+/g, " ").trim();
   return {
     text: text.slice(0, 50000),
     has_media: has("img, svg, canvas, video, iframe, embed, object, input, [style*=background-image]"),
@@ -36,6 +43,7 @@ _OBSERVE = """() => {
     has_paywall: has(":is([class*=paywall i], [id*=paywall i]):not(html, body, article, main, [class*=no-paywall i])"),
   };
 }"""
+)
 
 
 class PageHealth(TypedDict):

@@ -6,6 +6,7 @@ from playwright.async_api import Page
 from typing_extensions import TypedDict
 
 from gateway_common.browser.activity import Activity
+from gateway_common.browser.dom import NODES_IN
 from gateway_common.browser.pane import Pane, Position
 from gateway_common.browser.photograph import photograph
 from gateway_common.tools import Progress
@@ -15,9 +16,15 @@ _MAX_GROWTHS = 20
 
 # Bars that stay in view would hide a strip of every section. At the top of the page they are left, as a visitor
 # sees them, and this gives the height that they hide at the bottom.
-_CLEAR_THE_VIEW = """pane => {
-  let hidden = 0;
-  for (const one of document.querySelectorAll("body *")) {
+_CLEAR_THE_VIEW = (
+    "pane => {"
+    + NODES_IN
+    + """
+  const isInner = pane !== (document.scrollingElement ?? document.documentElement);
+  if (isInner && pane.scrollTop) pane.scrollIntoView({block: "nearest", behavior: "instant"});
+  let hidden = isInner ? Math.max(0, pane.getBoundingClientRect().bottom - innerHeight) : 0;
+  for (const one of nodesIn(document)) {
+    if (one.nodeType !== 1) continue;
     const position = getComputedStyle(one).position;
     if ((position !== "fixed" && position !== "sticky") || one.contains(pane)) continue;
     const box = one.getBoundingClientRect();
@@ -29,11 +36,17 @@ _CLEAR_THE_VIEW = """pane => {
       one.style.setProperty("position", "relative", "important");
       one.style.setProperty("inset", "auto", "important");
     } else if (box.height < innerHeight / 2) {
+      one.style.setProperty("transition", "none", "important");
       one.style.setProperty("opacity", "0", "important");
     }
   }
   return Math.ceil(hidden);
 }"""
+)
+# A dialog may pin the body, and the document then measures one screen however much it holds.
+_HEIGHT = """pane => Math.max(pane.scrollHeight,
+  pane === document.scrollingElement && document.body && getComputedStyle(document.body).position === "fixed"
+    ? document.body.scrollHeight : 0)"""
 
 
 class Coverage(TypedDict, total=False):
@@ -94,7 +107,7 @@ class Sections:
             hidden = await self._pane.evaluate(_CLEAR_THE_VIEW)
             shots.append(Shot(await photograph(self._page, self._seconds), position.top))
             await progress(len(shots), plan.max_sections)
-            last = Position(position.top, (await self._pane.position()).height, position.visible)
+            last = Position(position.top, await self._pane.evaluate(_HEIGHT), position.visible)
             following = None if last.at_bottom else last.bottom - min(max(overlap, hidden), last.visible - 1)
             if following is None or len(shots) == plan.max_sections:
                 break
