@@ -1,5 +1,6 @@
 """The tools."""
 
+import logging
 import time
 from typing import Annotated
 
@@ -13,6 +14,8 @@ from gateway_search.outcomes import Query, SafeSearch, TimeRange, one_line
 from gateway_search.results import ImageResult, ImageResults, PageContent, Result, Results, Summary
 from gateway_search.settings import EngineName
 from gateway_search.state import State
+
+logger = logging.getLogger(__name__)
 
 tools = Toolset("search")
 
@@ -155,6 +158,9 @@ async def _add_content(call: Call[State], result: Result, max_chars: int, second
         result["content_error"] = f"timeout: The page took over {seconds:g} seconds. Try get_page_content."
     except ToolError as error:
         result["content_error"] = str(error)
+    except Exception as error:  # The other results are still good.
+        logger.exception("A result's page could not be read")
+        result["content_error"] = f"extraction_failed: Reading the page failed with {type(error).__name__}."
     result["content"] = text[:max_chars]
     result["content_chars"] = len(result["content"])
     if len(text) > max_chars:

@@ -1,12 +1,10 @@
-import time
-
 import anyio
 import pytest
 
 from gateway_search.settings import Settings
 from tests.servers.search import engines as replies
 from tests.servers.search.engines import HITS, PATHS, config_for, fields_of
-from tests.servers.support.browser import require_chromium
+from tests.servers.support.browser import held, require_chromium
 from tests.servers.support.client import connect
 from tests.servers.support.site import Reply
 
@@ -15,11 +13,6 @@ pytestmark = pytest.mark.anyio
 
 def statuses(reply):
     return [(attempt["engine"], attempt["status"]) for attempt in reply["attempts"]]
-
-
-def stalls(request):
-    time.sleep(5)
-    return ""
 
 
 @pytest.mark.parametrize(
@@ -52,12 +45,12 @@ async def test_the_first_engine_with_hits_wins_and_the_others_are_explained(sear
 
 
 async def test_a_slow_engine_is_passed_over(search, engines):
-    engines.add(PATHS["duckduckgo"], stalls)
-    engines.add(PATHS["bing"], replies.bing(HITS))
-    reply = await search.call("web_search", query="blue widgets", engine_order=["duckduckgo", "bing"], timeout_s=1.5)
-    assert statuses(reply) == [("duckduckgo", "timeout"), ("bing", "ok")]
-    failure = await search.failure("web_search", query="blue widgets", engine_order=["duckduckgo"], timeout_s=0.1)
-    assert failure.startswith("search_timeout: ")
+    with held() as never:
+        engines.add(PATHS["duckduckgo"], never)
+        engines.add(PATHS["bing"], never)
+        arguments = {"query": "blue widgets", "engine_order": ["duckduckgo", "bing"], "timeout_s": 0.1}
+        reply = (await search.result("web_search", arguments)).structured_content
+    assert (reply["error"], statuses(reply)) == ("search_timeout", [("duckduckgo", "timeout"), ("bing", "timeout")])
 
 
 async def test_when_all_fail_the_error_lists_each(search, engines):

@@ -1,10 +1,10 @@
 import threading
-import time
 
 import pytest
 
 from tests.servers.search import engines as replies
 from tests.servers.search.engines import PATHS, config_for
+from tests.servers.support.browser import held
 from tests.servers.support.client import connect
 from tests.servers.support.conventions import check_tools
 from tests.servers.support.site import Reply, redirect
@@ -67,16 +67,32 @@ async def test_a_page_is_read_in_pieces_from_one_copy(search, site):
             "Price list",
             "Nut: $2\n\nBolt: $3",
         ),
+        (pdf("Nut: $2").replace(b"(Price list)", b"<FEFF0041D800>"), "", "Nut: $2"),
         (Reply("a < b\n  indented", headers={"Content-Type": "text/plain"}), "", "a < b\n  indented"),
         (Reply(f"<meta charset=windows-1252><h1>Été</h1><p>{STORY}".encode("cp1252")), "Été", STORY),
         (Reply(f"<p>{STORY}".encode("utf-16")), "", STORY),
+        (f"<div id=app></div><noscript><article><p>{STORY * 5}</p></article></noscript>", "", STORY),
+        (Reply(f"<!-- saved --><html><p>{STORY}</p>", headers={"Content-Type": "application/octet-stream"}), "", STORY),
     ],
-    ids=["pdf", "text", "windows", "utf-16"],
+    ids=["pdf", "pdf with a broken title", "text", "windows", "utf-16", "posts in noscript", "unlabelled html"],
 )
 async def test_a_body_is_read_by_what_it_holds(search, site, reply, title, text):
     page = await search.call("get_page_content", url=site.add("/", reply))
     assert page["title"] == title
     assert page["text"].endswith(text)
+
+
+async def test_a_page_that_only_refreshes_to_another_is_followed(search, site):
+    def moved(to):
+        return f"<meta http-equiv=Refresh content=\"0; URL='{to}'\"><p>This page has moved."
+
+    site.add("/new", f"<meta http-equiv=refresh content='5; url=/ad'>{ARTICLE}")
+    page = await search.call("get_page_content", url=site.add("/old", moved("new")))
+    assert (page["final_url"], page["title"]) == (f"{site.origin}/new", "Widgets")
+    site.add("/b", moved("/a"))
+    assert "in a loop" in await search.failure("get_page_content", url=site.add("/a", moved("/b")))
+    away = site.add("/away", moved(f"http://blocked.localhost:{site.port}/new"))
+    assert (await search.failure("get_page_content", url=away)).startswith("blocked_url")
 
 
 @pytest.mark.parametrize(
@@ -119,8 +135,13 @@ async def test_contents_are_fetched_together_and_one_bad_page_spoils_nothing(sea
 
 
 async def test_a_stalled_page_is_given_up(search, engines, site):
-    engines.add(PATHS["searxng"], hits_for(site.add("/", lambda request: time.sleep(8) or "")))
-    [result] = (await search.call("web_search", query="widgets", include_content=True, timeout_s=1.5))["results"]
+    with held() as never:
+        engines.add(PATHS["searxng"], hits_for(site.add("/", never)))
+        for seconds in (0.2, 2, 15):  # The engine has the same limit, and may miss it on a busy machine.
+            arguments = {"query": "widgets", "engine_order": ["searxng"], "include_content": True, "timeout_s": seconds}
+            if results := (await search.result("web_search", arguments)).structured_content["results"]:
+                break
+    [result] = results
     assert result["content_error"].startswith("timeout: ")
 
 
