@@ -80,8 +80,19 @@ class _Handlers:
             content = await tool.run(params.arguments or {}, call)
         except Exception as error:
             return _failure(_as_tool_error(error, tool), call)
-        text = types.TextContent(text=json.dumps(content, ensure_ascii=False, separators=(",", ":")))
-        return types.CallToolResult(content=[text, *call.images], structured_content=content)
+        text, content = _sendable(content)
+        return types.CallToolResult(content=[types.TextContent(text=text), *call.images], structured_content=content)
+
+
+def _sendable(value: Any) -> tuple[str, Any]:
+    """As JSON and as a value. Half an emoji, as JavaScript leaves in a cut text, would end the SDK's writer."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        value = json.loads(text)
+    return text, value
 
 
 def _caller(context: ServerRequestContext[Any]) -> str | None:
@@ -100,8 +111,6 @@ def _as_tool_error(error: Exception, tool: Tool) -> ToolError:
 
 
 def _failure(error: ToolError, call: Call[Any]) -> types.CallToolResult:
-    return types.CallToolResult(
-        content=[types.TextContent(text=str(error)), *call.images],
-        structured_content={**error.details, "error": error.code, "message": error.message},
-        is_error=True,
-    )
+    _, (text, content) = _sendable([str(error), {**error.details, "error": error.code, "message": error.message}])
+    blocks: list[types.ContentBlock] = [types.TextContent(text=text), *call.images]
+    return types.CallToolResult(content=blocks, structured_content=content, is_error=True)

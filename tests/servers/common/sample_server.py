@@ -59,6 +59,8 @@ async def fail(how: Annotated[str, "The way to fail."]) -> None:
     async def task():
         if how == "coded":
             raise ToolError("out_of_tea", "Make more.", {"cups": 0})
+        if how == "cut":
+            raise ToolError("out_of_tea", "Make \ud83c", {"cups": "\ud83c"})
         if how == "bug":
             raise KeyError("hunter2")
 

@@ -82,6 +82,10 @@ async def test_a_failure_carries_its_code_and_details(server):
     assert result.structured_content == {"error": "out_of_tea", "message": "Make more.", "cups": 0}
 
 
+async def test_half_an_emoji_does_not_silence_the_server(server):
+    assert await server.failure("fail", how="cut") == "out_of_tea: Make \N{REPLACEMENT CHARACTER}"
+
+
 async def test_a_bug_is_reported_without_its_text(server):
     assert await server.failure("fail", how="bug") == "internal_error: fail failed with KeyError. See the server's log."
 
