@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -10,6 +11,8 @@ from urllib.parse import quote
 
 import jmespath
 from jmespath import functions
+
+from gateway.errors import nearest
 
 MAX_CHARS = 2000
 # `[@, @] | [@, @] | ...` doubles its input with every few characters.
@@ -30,6 +33,11 @@ Node = dict[str, Any]
 
 
 class _Functions(functions.Functions):
+    @functions.signature({"types": []})
+    def _func_to_string(self, value: Any) -> str:
+        """The library's own escapes every letter beyond ASCII."""
+        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
     @functions.signature({"types": ["string", "number"]})
     def _func_urlencode(self, value: str | float) -> str:
         return quote(str(value), safe="")
@@ -53,6 +61,7 @@ class Query:
         try:
             self._compiled = jmespath.compile(text)
             self._tree: Node = dict(self._compiled.parsed)
+            _check_functions(self._tree)
             if _growth(self._tree) > MAX_GROWTH:
                 raise ValueError("it copies its input too many times")
         except RecursionError:
@@ -77,6 +86,16 @@ def query(text: str) -> Query:
 
 def _children(node: Node) -> list[Node]:
     return [child for child in node["children"] if isinstance(child, dict)]
+
+
+def _check_functions(node: Node) -> None:
+    """The library would notice an unknown one only when it gets there."""
+    known = _Functions.FUNCTION_TABLE
+    if node["type"] == "function_expression" and node["value"] not in known:
+        choices = ", ".join(nearest(node["value"], known) or sorted(known))
+        raise ValueError(f"there is no function {node['value']}(); use one of {choices}")
+    for child in _children(node):
+        _check_functions(child)
 
 
 def _growth(node: Node) -> int:

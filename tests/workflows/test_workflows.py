@@ -67,6 +67,7 @@ def test_references_keep_their_types_and_null_arguments_are_left_out(client):
     assert (
         output(client, {"value": "?q={{ urlencode(inputs.q) }}{{ '{{' }}"}, inputs={"q": "a&b c"}) == "?q=a%26b%20c{{"
     )
+    assert output(client, {"value": "{{ to_string(inputs.q) }}"}, inputs={"q": ["é"]}) == '["é"]'
 
 
 def test_nested_loops_and_workflows_do_not_deadlock_on_one_slot(client):
@@ -110,6 +111,7 @@ def test_a_failure_names_the_step_and_what_was_done(client):
         (lookup("{{ item }}"), "no earlier step"),
         (lookup("{{ first[ }}"), "no JMESPath"),
         (lookup("{{ first" + " | [@, @]" * 40 + " }}"), "too many times"),
+        (lookup("{{ lenght(first) }}"), "no function lenght(); use one of length"),
         (lookup(2, when="{{ first.key }} == `2`"), "would always hold"),
         (lookup(2, when="first.key > 0"), "write a literal as `5`"),
         (lookup(2, when="first.key == true"), "write a literal as `5`"),
