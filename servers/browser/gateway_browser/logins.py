@@ -16,7 +16,7 @@ _STEP_SECONDS = 5
 _CHEAP_SECONDS = 0.3
 _REST_FACTOR = 20  # A costly reading takes at most a twentieth of the session's time.
 _LOCAL_STORAGE = """() => ({
-  origin,
+  origin: location.origin,
   localStorage: Object.keys(localStorage).map(name => ({name, value: localStorage.getItem(name)})),
 })"""
 
@@ -52,6 +52,8 @@ class Login:
     async def _save_local_storage(self) -> None:
         with browser_step("Saving the login", _STEP_SECONDS):
             current = await self._tab.page.evaluate(_LOCAL_STORAGE)
+        if not self._tab.page.url.startswith(f"{current['origin']}/"):  # A page may speak only for itself.
+            return
         origins = {one["origin"]: one for one in self._saved.get("origins", [])}
         if current["localStorage"] or current["origin"] in origins:
             origins[current["origin"]] = origins.get(current["origin"], {}) | current

@@ -1,6 +1,7 @@
 """An open session: its tab, the pop-ups and dialogs that come up in it, and what to tell the caller of them."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NotRequired
 
 import anyio
@@ -81,6 +82,17 @@ class Session:
         if error.code == "timeout" and (url := self.tab.awaited_url):
             message += f" The page still waits for {self.secrets.hide(url)[:300]}. Call navigate to leave it."
         return ToolError(error.code, self.secrets.hide(message))
+
+    @contextmanager
+    def acting(self, doing: str) -> Iterator[None]:
+        """A step that may load a page, or close the pop-up that it is in."""
+        page = self.page
+        try:
+            with browser_step(doing, self.seconds, "action_failed"):
+                yield
+        except ToolError as error:
+            if error.code != "page_lost" or self.page is page or self.tab.lost:
+                raise
 
     async def after_action(self) -> PageState:
         """Let what the action set off finish, and describe where it led."""

@@ -54,8 +54,7 @@ async def click(
             raise ToolError("action_failed", f"{problem} Take a snapshot to see the page.") from None
         current.accepts_dialogs = accept_dialog
         try:
-            # The longer limit is for the page that the click may load.
-            with browser_step(f"Clicking {selector!r}", current.seconds, "action_failed"):
+            with current.acting(f"Clicking {selector!r}"):
                 await element.click()
             return await current.after_action()
         finally:
@@ -74,7 +73,7 @@ async def press(
     keys = key_names(key)
     async with call.state.use(call.caller, session, acts=True) as current:
         target = await find(current.page, selector, timeout / 1000) if selector else current.page.keyboard
-        with browser_step(f"Pressing {key!r}", current.seconds, "action_failed"):
+        with current.acting(f"Pressing {key!r}"):
             await target.press(keys)
         return await current.after_action()
 

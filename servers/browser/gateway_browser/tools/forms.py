@@ -8,7 +8,6 @@ from gateway_browser.fields import choose, fill, find_field
 from gateway_browser.session import PageState
 from gateway_browser.sessions import Sessions
 from gateway_browser.tools.arguments import Selector, SessionName, Timeout
-from gateway_common.browser.failures import browser_step
 from gateway_common.errors import ToolError
 from gateway_common.tools import Call, Example, Toolset
 
@@ -60,7 +59,7 @@ async def fill_form(
             await fill(current, field, text, entry.secret, timeout)
             await call.progress(done, len(entries))
         if submit:
-            with browser_step("Submitting the form", current.seconds, "action_failed"):
+            with current.acting("Submitting the form"):
                 await field.element.press("Enter")
         return Filled(**await current.after_action(), filled=len(entries))
 
