@@ -160,6 +160,11 @@ async def test_a_field_may_be_called_type_and_the_answer_may_stand_among_bracket
     assert found == {"items": [{"type": "nut", "count": 2}]}
 
 
+async def test_a_description_that_was_cut_off_says_so(vision, provider, picture):
+    provider.add(PATH, says("A blue", "length"))
+    assert (await vision.call("describe_image", image_path=picture)).startswith("A blue [Cut off")
+
+
 async def test_no_part_of_an_answer_that_was_cut_off_is_returned(vision, provider, picture):
     provider.add(PATH, says('[{"price": 1}, {"pri', "length"))
     assert "Raise max_tokens" in await vision.failure("extract_structured", image_path=picture, schema=PRICE)

@@ -76,7 +76,8 @@ async def describe_image(
     found = await analyse(call.state, [await _read(call, image_path)], Question(prompt, "text", max_tokens), report)
     if not found["analysis"]:
         raise ToolError("provider_error", f"The model gave no description. {' '.join(report.warnings)}.")
-    return found["analysis"]
+    is_cut_off = report.meta["finish_reason"] == "length"
+    return found["analysis"] + (" [Cut off here. Raise max_tokens for the rest.]" if is_cut_off else "")
 
 
 @tools.tool(
