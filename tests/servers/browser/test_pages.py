@@ -132,7 +132,7 @@ async def test_a_radio_group_and_fields_that_a_site_draws_itself_are_filled(brow
     await show(STYLED_FORM)
     fields = [{"selector": "[name=size]", "value": "extra large"}, {"selector": "#gift", "value": True}]
     await browser.call("fill_form", fields=fields)
-    await browser.call("select_option", selector="select", value="Nice", timeout=500)
+    await browser.call("select_option", selector="select", value="Nice")
     sent = await browser.call("execute_script", script="Object.fromEntries(new FormData(document.forms[0]))")
     assert sent == {"size": "l", "gift": "on", "city": "Nice"}
 
