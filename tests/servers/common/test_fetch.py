@@ -39,7 +39,9 @@ async def test_compressed_bodies_arrive_whole(fetcher, site, coding, compress):
         assert (await fetcher.get_page(URL)).body == body
 
 
-@pytest.mark.parametrize("body", [gzip.compress(b"page" * 99)[:20], b"\x1f\x8bnonsense here"])
+@pytest.mark.parametrize(
+    "body", [gzip.compress(b"page" * 99)[:20], b"\x1f\x8bnonsense here"], ids=["cut short", "nonsense"]
+)
 async def test_a_damaged_body_is_not_passed_off_as_the_page(fetcher, site, body):
     site.add("/", Reply(body, headers={"Content-Encoding": "gzip"}))
     with pytest.raises(ToolError, match=r"^fetch_failed: The compressed body"):
