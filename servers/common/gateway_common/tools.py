@@ -120,19 +120,19 @@ class Toolset:
         time_ms: int,
         examples: Sequence[Example],
         destructive: bool = True,
-        idempotent: bool = False,
+        idempotent: bool | None = None,
         cpu_intensive: bool = False,
         requires_auth: bool = False,
     ) -> Callable[[Function], Function]:
         """Offer an async function as a tool, described by its docstring.
 
         Describe each parameter as `Annotated[int, "What it means"]`. `open_world` is true of a tool that can reach the
-        web. `destructive` and `idempotent` matter only for one that is not `read_only`.
+        web. `destructive` matters only for one that is not `read_only`, and `idempotent` defaults to `read_only`.
         """
         annotations = types.ToolAnnotations(
             read_only_hint=read_only,
             destructive_hint=destructive and not read_only,
-            idempotent_hint=idempotent or read_only,
+            idempotent_hint=read_only if idempotent is None else idempotent,
             open_world_hint=open_world,
         )
         facts = {

@@ -29,6 +29,7 @@ class ImageAnalysis(Analysis):
 
 @tools.tool(
     read_only=True,
+    idempotent=False,  # Asking a model again costs money, and may get another answer.
     open_world=True,
     time_ms=5000,
     requires_auth=True,
@@ -62,6 +63,7 @@ async def analyze_image(
 
 @tools.tool(
     read_only=True,
+    idempotent=False,
     open_world=True,
     time_ms=5000,
     requires_auth=True,
@@ -82,6 +84,7 @@ async def describe_image(
 
 @tools.tool(
     read_only=True,
+    idempotent=False,
     open_world=True,
     time_ms=5000,
     requires_auth=True,
@@ -125,9 +128,3 @@ async def extract_text(
 
 async def _read(call: Call[State], path: str) -> bytes:
     return await anyio.to_thread.run_sync(read_image, path, call.state.settings, call.caller)
-
-
-# Read-only tools count as idempotent, but asking a model again costs money and may get another answer.
-for _tool in tools.tools:
-    if (_hints := _tool.listing.annotations) and _hints.open_world_hint:
-        _hints.idempotent_hint = False
