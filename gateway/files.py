@@ -39,11 +39,18 @@ def encoding_of(data: bytes) -> str:
         return "utf-16"
     if b"\0" in data[:2]:
         return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    for encoding in ("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8", _declared_encoding(data)):
-        with contextlib.suppress(LookupError, UnicodeError):
-            if encoding and data.decode(encoding) is not None:
-                return encoding
-    return FALLBACK_ENCODING
+    if _fits(data, "utf-8"):
+        return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
+    declared = _declared_encoding(data)
+    return declared if declared and _fits(data, declared) else FALLBACK_ENCODING
+
+
+def _fits(data: bytes, encoding: str) -> bool:
+    try:
+        data.decode(encoding)
+    except (LookupError, UnicodeError):
+        return False
+    return True
 
 
 def _declared_encoding(data: bytes) -> str | None:

@@ -16,7 +16,7 @@ from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel, Field, ValidationError
 
 from gateway.errors import ConfigError, UsageError
-from gateway.files import decode, encoding_of, file_name, write_atomically
+from gateway.files import decode, encoding_of, file_name, read_text, write_atomically
 from gateway.settings.config import ConfigSource
 from gateway.settings.dialects import Location
 from gateway.settings.documents import parse_document, read_document
@@ -118,7 +118,7 @@ def _read_journal(path: Path) -> _Journal:
 
 def read_if_any(path: Path) -> dict[str, Any]:
     """Clients create their file empty."""
-    return read_document(path) if path.exists() and decode(path.read_bytes()).strip() else {}
+    return read_document(path) if path.exists() and read_text(path).strip() else {}
 
 
 def _apply(path: Path, changes: Changes) -> Edit | None:
@@ -128,7 +128,7 @@ def _apply(path: Path, changes: Changes) -> Edit | None:
     if expected == before:
         return None
     data = path.read_bytes() if path.exists() else b""
-    text = _changed_toml(decode(data), changes) if path.suffix == ".toml" else _changed_json(decode(data), changes)
+    text = (_changed_toml if path.suffix == ".toml" else _changed_json)(decode(data), changes)
     if _pruned(parse_document(text, path)) != _pruned(expected):
         raise ConfigError(
             f"{path} is laid out in a way that cannot be edited safely, so it is unchanged. Edit it by hand."

@@ -88,5 +88,6 @@ class LocalTokens:
 
         with FileLock(self._path.parent / "locks" / "tokens.lock"):
             before = self._read()
-            write_atomically(self._path, "".join(f"{one.model_dump_json()}\n" for one in change(before)).encode())
-            return self._read() != before
+            after = change(before)
+            write_atomically(self._path, "".join(f"{one.model_dump_json()}\n" for one in after).encode())
+            return after != before

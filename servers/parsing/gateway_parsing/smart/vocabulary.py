@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from gateway_parsing.html.nodes import name_words
 
@@ -22,7 +23,7 @@ class Concept:
     shape: str = ""
     """What any value must contain."""
 
-    @property
+    @cached_property
     def spellings(self) -> list[str]:
         return [squashed(name) for name in self.names.split(",")]
 
