@@ -10,7 +10,7 @@ from gateway.context import Caller, trace_of
 from gateway.errors import CallError, Code
 from gateway.protocol.codec import Json, as_object, dumps_text
 from gateway.results.references import References, is_reference
-from gateway.tools.schemas import properties_of, signature, types_of
+from gateway.tools.schemas import properties_of, signature, takes_only_text
 from gateway.tools.tool import OWN_SERVER
 
 MAX_SCHEMA_CHARS = 4000
@@ -40,7 +40,7 @@ class ResolveReferences:
     async def resolve(self, value: Any, schema: Json, caller: Caller) -> Any:
         if is_reference(value):
             contents = await self.references.contents(value, caller)
-            return contents.text if types_of(schema) - {"null"} == {"string"} else contents.value
+            return contents.text if takes_only_text(schema) else contents.value
         if isinstance(value, dict):
             known = properties_of(schema)
             return {name: await self.resolve(item, known.get(name, {}), caller) for name, item in value.items()}

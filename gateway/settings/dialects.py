@@ -16,7 +16,7 @@ from gateway.files import read_text
 from gateway.settings.clients import Client, project_of
 from gateway.settings.documents import read_document
 from gateway.settings.packages import program_name
-from gateway.settings.variables import WORKSPACE, map_texts, read_env_file
+from gateway.settings.variables import OPEN_PROJECT, WORKSPACE, map_texts, read_env_file
 
 Entry = dict[str, Any]
 Location = tuple[str, ...]
@@ -54,6 +54,10 @@ class Found:
     problem: str | None = None
     names_folder: bool = False
     """Whether its `cwd` was written there, and is not only where its client happens to start it."""
+
+
+def says_what_to_run(entry: Any) -> bool:
+    return any(_object(entry).get(key) for key in ("command", "url", "use", "package"))
 
 
 def is_gateway(entry: Any) -> bool:
@@ -126,7 +130,7 @@ class Dialect:
             return lambda text: text.replace("${", "$${")
         inputs = {one.get("id"): one for one in map(_object, _list(self._document.get("inputs")))}
         fixed = {
-            WORKSPACE: str(project) if project else f"${{{WORKSPACE}}}",
+            WORKSPACE: str(project) if project else OPEN_PROJECT,
             "workspaceFolderBasename": (project or Path.cwd()).name,
             "userHome": str(Path.home()),
             **dict.fromkeys(("pathSeparator", "/"), "\\" if sys.platform == "win32" else "/"),
@@ -153,9 +157,7 @@ class Dialect:
 
     def _take_env_file(self, entry: Entry, project: Path | None) -> None:
         if isinstance(name := entry.pop("envFile", None), str):
-            path = (project or self._path.parent) / Path(
-                name.replace(f"${{{WORKSPACE}}}", str(Path.cwd()))
-            ).expanduser()
+            path = (project or self._path.parent) / Path(name.replace(OPEN_PROJECT, str(Path.cwd()))).expanduser()
             if not path.is_file():
                 raise ConfigError(f"its 'envFile' {path} does not exist")
             saved = {key: value.replace("${", "$${") for key, value in read_env_file(path).items()}
@@ -174,7 +176,7 @@ class Dialect:
     def _folder(self, given: Any, project: Path | None) -> Any:
         if isinstance(given, str) and given.startswith(("$", "~")):
             return given
-        default = project or (f"${{{WORKSPACE}}}" if self._client and self._client.runs_in_project else None)
+        default = project or (OPEN_PROJECT if self._client and self._client.runs_in_project else None)
         return str(Path(default or self._path.parent, given)) if isinstance(given, str) else default and str(default)
 
     @cached_property
@@ -207,7 +209,7 @@ def _check_supported(entry: Entry, raw: Entry) -> None:
         raise ConfigError(problem)
     if entry.get("type") == "ws":
         raise ConfigError("it uses WebSocket, which is no standard MCP transport")
-    if "settings" in raw and not any(entry.get(key) for key in ("command", "url", "use", "package")):
+    if "settings" in raw and not says_what_to_run(entry):
         raise ConfigError("it belongs to an editor's extension, and has no launch line")
 
 

@@ -43,6 +43,10 @@ class Secrets:
         return text
 
 
+def without_scheme(credential: str) -> str:
+    return re.sub(r"^(Bearer|Basic|Token) +", "", credential)
+
+
 def _is_path(value: str) -> bool:
     """One base64 key in 64 starts with a slash, so a path must also start in a folder that exists."""
     path = PurePath(value)
@@ -61,7 +65,7 @@ def _walk(name: str, value: Any) -> Iterator[str]:
             with contextlib.suppress(ValueError, RecursionError):
                 yield from list(_walk("", json.loads(value)))
         if looks_secret(name) and not _is_path(value) and not (_PATH_NAME.search(name) and os.sep in value):
-            yield from (value, re.sub(r"^(Bearer|Basic|Token) +", "", value), *value.splitlines())
+            yield from (value, without_scheme(value), *value.splitlines())
         for password in _URL_PASSWORD.findall(value):
             yield from (password, unquote(password))
         yield from (text for key, text in _NAMED_VALUE.findall(value.rpartition("?")[2]) if looks_secret(key))

@@ -10,6 +10,7 @@ from typing import Any
 from gateway.files import read_text
 
 WORKSPACE = "workspaceFolder"
+OPEN_PROJECT = f"${{{WORKSPACE}}}"
 VARIABLE = re.compile(r"\$\$\{|\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}")
 
 

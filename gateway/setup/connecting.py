@@ -8,7 +8,7 @@ from gateway.files import read_text
 from gateway.settings.clients import Client
 from gateway.settings.config import ConfigSource
 from gateway.settings.dialects import Entry, Location, is_gateway
-from gateway.settings.variables import VARIABLE, WORKSPACE, read_env_file
+from gateway.settings.variables import OPEN_PROJECT, VARIABLE, WORKSPACE, read_env_file
 
 # A first call may include an install, and a person's answer before it.
 PATIENCE_SECONDS = 600
@@ -26,8 +26,8 @@ def gateway_entry(client: Client, source: ConfigSource, *, search_mode: bool) ->
     names = _variables_from_environment(source)
     if client.name == "codex":
         entry |= {"tool_timeout_sec": PATIENCE_SECONDS, **({"env_vars": names} if names else {})}
-    if client.name in ("cursor", "vscode") and f"${{{WORKSPACE}}}" in _config_text(source):
-        entry["env"] = {WORKSPACE: f"${{{WORKSPACE}}}"}  # They may start the gateway elsewhere.
+    if client.name in ("cursor", "vscode") and OPEN_PROJECT in _config_text(source):
+        entry["env"] = {WORKSPACE: OPEN_PROJECT}  # They may start the gateway elsewhere.
     if client.name == "gemini" and names:
         entry["env"] = {name: f"${name}" for name in names}
     return entry

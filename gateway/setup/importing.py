@@ -10,13 +10,20 @@ from typing import Any
 from gateway.errors import ConfigError, UnknownName
 from gateway.settings.clients import CLIENTS, Client, client_named, recognise
 from gateway.settings.config import RESERVED_NAMES, ConfigSource
-from gateway.settings.dialects import CLIENT_TIMEOUT_SECONDS, Dialect, Entry, Found, Location, is_gateway
-from gateway.settings.variables import WORKSPACE, Expansion, load_variables
+from gateway.settings.dialects import (
+    CLIENT_TIMEOUT_SECONDS,
+    Dialect,
+    Entry,
+    Found,
+    Location,
+    is_gateway,
+    says_what_to_run,
+)
+from gateway.settings.variables import OPEN_PROJECT, Expansion, load_variables
 from gateway.setup.editing import Editor, read_if_any
 from gateway.setup.secret_store import SecretStore
 
 _LAUNCH_KEYS = ("command", "args", "env", "url", "headers", "use", "package", "config", "includeTools", "excludeTools")
-_OPEN_PROJECT = f"${{{WORKSPACE}}}"
 
 
 @dataclass(frozen=True)
@@ -123,12 +130,12 @@ class Import:
         words = [entry.get("command"), *(entry["args"] if isinstance(entry.get("args"), list) else ())]
         if found.names_folder or any(_is_in(folder, word) for folder in folders for word in words):
             return False
-        if theirs == _OPEN_PROJECT or not (origin.client and origin.client.runs_in_project):
+        if theirs == OPEN_PROJECT or not (origin.client and origin.client.runs_in_project):
             return True
         first = next((item.found for item in self.items if item.name == name and item.entry), None)
         if first.names_folder if first else theirs and not _is_a_clients_folder(folders[-1]):
             return False
-        self._amend(name, cwd=_OPEN_PROJECT)
+        self._amend(name, cwd=OPEN_PROJECT)
         return True
 
     def _amend(self, name: str, **values: Any) -> None:
@@ -162,9 +169,7 @@ def _is_a_clients_folder(folder: Path) -> bool:
 def _why_not(found: Found) -> str | None:
     if is_gateway(found.entry):
         return "it is the gateway itself"
-    if not isinstance(found.entry, dict) or not any(
-        found.entry.get(key) for key in ("command", "url", "use", "package")
-    ):
+    if not says_what_to_run(found.entry):
         return found.problem or "it has neither a command nor a URL"
     return found.problem
 

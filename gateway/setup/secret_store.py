@@ -12,13 +12,12 @@ from gateway.files import read_text, write_atomically
 from gateway.settings.clients import recognise
 from gateway.settings.config import ConfigSource
 from gateway.settings.dialects import Entry, variable_name
-from gateway.settings.secrets import Secrets
+from gateway.settings.secrets import Secrets, without_scheme
 from gateway.settings.variables import map_texts, read_env_file
 from gateway.setup.editing import editing_lock, read_if_any
 
 # Keys that show what they are, whatever their variable is called.
 _KNOWN_KEY = re.compile(r"\b(?:gh[pousr]_|github_pat_|glpat-|sk-|sk_live_|xox[abp]-|hf_|ntn_|AKIA|AIza|eyJ)[\w.-]{16,}")
-_SCHEME = re.compile(r"^(Bearer|Basic|Token) +")
 
 
 class SecretStore:
@@ -33,7 +32,7 @@ class SecretStore:
             return entry  # The config is a client's own file, and that client reads no .env.
         found = {*Secrets.find(entry, {}).values, *_KNOWN_KEY.findall(str(entry))}
         secrets = sorted(
-            {_SCHEME.sub("", one) for one in found if "${" not in one.replace("$${", "")}, key=len, reverse=True
+            {without_scheme(one) for one in found if "${" not in one.replace("$${", "")}, key=len, reverse=True
         )
 
         def hide(label: str, text: str) -> str:

@@ -75,6 +75,10 @@ def types_of(schema: Json) -> set[str]:
     return own.union(*map(types_of, _alternatives(schema)))
 
 
+def takes_only_text(schema: Json) -> bool:
+    return types_of(schema) - {"null"} == {"string"}
+
+
 def signature(schema: Any, room: int = 10_000) -> str:
     """The arguments on one line, such as `url: string, limit?: integer`. Required ones stay, whatever the `room`."""
     properties, required = properties_of(schema), required_of(schema)

@@ -14,7 +14,7 @@ from gateway.protocol.codec import Json
 from gateway.protocol.content import raise_if_failed, text_of, value_of
 from gateway.results.contents import as_text
 from gateway.tools.registry import Registry
-from gateway.tools.schemas import properties_of, types_of
+from gateway.tools.schemas import properties_of, takes_only_text
 from gateway.tools.tool import OWN_SERVER, Tool
 from gateway.workflows.turns import Turn, wait_for_turn
 
@@ -82,9 +82,7 @@ class Run:
     def _as_taken(self, arguments: Any, tool: Tool) -> Any:
         if not isinstance(arguments, dict):
             return arguments
-        texts = [
-            name for name, field in properties_of(tool.input_schema).items() if types_of(field) - {"null"} == {"string"}
-        ]
+        texts = [name for name, field in properties_of(tool.input_schema).items() if takes_only_text(field)]
         given = {name: arguments[name] for name in texts if arguments.get(name) is not None}
         return arguments | {name: self._as_text(value) for name, value in given.items()}
 

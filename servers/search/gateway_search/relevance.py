@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
-from gateway_search.outcomes import Hit
+from gateway_search.outcomes import Hit, path_at
 
 _OPERATOR = re.compile(r'(?<!\S)(?:-(?:"[^"]*"|\S+)|(?:site|filetype|ext|language|loc):\S+|(?:in)\w+:)')
 _SITE = re.compile(r"(?<!\S)site:(?:https?://)?[*.]*([\w.-]+)")
@@ -32,7 +32,7 @@ def are_related(query: str, hits: Sequence[Hit]) -> bool:
 
 
 def _is_at(hit: Hit, sites: list[str]) -> bool:
-    return not sites or any(f".{urlsplit(hit.url).hostname}".endswith(f".{site}") for site in sites)
+    return not sites or any(path_at(site, hit.url) is not None for site in sites)
 
 
 def _terms_in(hit: Hit, terms: list[str]) -> int:

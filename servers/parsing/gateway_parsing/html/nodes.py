@@ -47,10 +47,14 @@ def unhashed(classes: str) -> str:
     return _MODULE_CLASS.sub(r"\1__\2", classes) if "__" in classes else classes
 
 
-def naming_words(node: LexborNode) -> list[str]:
-    """The words of an element's class, id and test attributes."""
+def written_names(node: LexborNode) -> str:
+    """An element's class, id and test attributes, with spaces between."""
     attributes = node.attributes
-    return name_words(unhashed(" ".join(attributes.get(name) or "" for name in NAMING_ATTRIBUTES)))
+    return unhashed(" ".join(attributes.get(name) or "" for name in NAMING_ATTRIBUTES))
+
+
+def naming_words(node: LexborNode) -> list[str]:
+    return name_words(written_names(node))
 
 
 def undisplayed(tree: LexborHTMLParser) -> set[int]:

@@ -8,17 +8,9 @@ from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode
 
-from gateway_parsing.html.links import absolute, image_source
-from gateway_parsing.html.nodes import (
-    HEADINGS,
-    NAMING_ATTRIBUTES,
-    ancestors,
-    children,
-    following,
-    name_words,
-    naming_words,
-    unhashed,
-)
+from gateway_parsing.html.fields import read
+from gateway_parsing.html.links import absolute
+from gateway_parsing.html.nodes import HEADINGS, ancestors, children, following, name_words, naming_words, written_names
 from gateway_parsing.html.text import inline_text, one_line, shown_texts
 from gateway_parsing.smart.evidence import Clue, Scene
 from gateway_parsing.smart.vocabulary import IMAGE, OWNERS, Concept, squashed
@@ -148,9 +140,7 @@ def _by_name(scene: Scene, concept: Concept) -> Iterator[Clue]:
 
 def _name_weight(node: LexborNode, spellings: set[str]) -> float:
     """`product-brand` is surely the brand, `header-brand` maybe, and `brand-logo` hardly."""
-    attributes = node.attributes
-    written = unhashed(" ".join(attributes.get(each) or "" for each in NAMING_ATTRIBUTES))
-    names = [name_words(name) for name in written.split()]
+    names = [name_words(name) for name in written_names(node).split()]
     names = [words[:-1] if len(words) > 1 and words[-1] in _FILLERS else words for words in names] + names
     if any("".join(word for word in words if word not in OWNERS) in spellings for words in names):
         return 0.6
@@ -182,8 +172,7 @@ def _by_pattern(scene: Scene, concept: Concept) -> Iterator[Clue]:
 
 def _value_in(node: LexborNode, scene: Scene, concept: Concept) -> str:
     if concept is IMAGE:
-        image = node.css_first("img")
-        return absolute(source, scene.base) if image and (source := image_source(image)) else ""
+        return read(node, "::image", scene.base) or ""
     href = node.attrs.get("href") or ""
     if href.startswith(("mailto:", "tel:")) and concept.name in ("email", "phone"):
         return unquote(href.partition(":")[2].partition("?")[0])

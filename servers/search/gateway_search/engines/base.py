@@ -82,7 +82,7 @@ class Engine(ABC):
                 proxy=proxy,
             )
         except ToolError as error:
-            raise PassedOver("timeout" if error.code == "timeout" else "error", error.message) from None
+            raise unreachable(error) from None
 
     def browser_headers(self, query: Query) -> dict[str, str]:
         languages = f"{query.language}-{query.country},{query.language};q=0.9" if query.region else "en-US,en;q=0.9"
@@ -116,6 +116,10 @@ def objects_in(value: Any) -> list[dict[str, Any]]:
     if not isinstance(value, list):
         raise unknown_markup()
     return [as_object(item) for item in value]
+
+
+def unreachable(error: ToolError) -> PassedOver:
+    return PassedOver("timeout" if error.code == "timeout" else "error", error.message)
 
 
 def unknown_markup() -> PassedOver:

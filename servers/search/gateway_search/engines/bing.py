@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from gateway_common.browser import Rendered
 from gateway_common.errors import ToolError
-from gateway_search.engines.base import Engine, as_object, check_status, unknown_markup
+from gateway_search.engines.base import Engine, as_object, check_status, unknown_markup, unreachable
 from gateway_search.outcomes import Hit, PassedOver, Query, one_line, path_at, web_url
 from gateway_search.relevance import are_related
 
@@ -75,7 +75,7 @@ class Bing(Engine):
             )
         except ToolError as error:
             if error.code not in ("needs_setup", "browser_failed"):
-                raise PassedOver("timeout" if error.code == "timeout" else "error", error.message) from None
+                raise unreachable(error) from None
             if self.own.render == "browser":
                 raise PassedOver("no_browser", error.message) from None
             query.warnings.append(f"bing was read without a browser. {error.message}")
