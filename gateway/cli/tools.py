@@ -96,6 +96,9 @@ def call(
     raise_if_failed(result)
     is_only_text = "structuredContent" not in result and all(block.get("type") == "text" for block in blocks_of(result))
     print_value(text_of(result) if is_only_text and not invocation().as_json else value_of(result))
+    for block in blocks_of(result) if "structuredContent" in result else ():
+        if str(block.get("text")).startswith("Warning: "):  # A bare list or string has no other place for one.
+            note(block["text"])
     if "structuredContent" in result and any(block.get("type") != "text" for block in blocks_of(result)):
         note("The result also holds images or other content. --raw prints all of it.")
 

@@ -18,8 +18,8 @@ import anyio
 from bs4 import BeautifulSoup
 
 from gateway_common.cpu import run_cpu
+from gateway_common.reading.page import Page
 from gateway_parsing.html.elements import find_elements
-from gateway_parsing.html.page import Page
 from tests.support.client import StdioClient, value
 
 SELECTOR = "div a[href]"

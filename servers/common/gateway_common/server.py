@@ -80,8 +80,16 @@ class _Handlers:
             content = await tool.run(params.arguments or {}, call)
         except Exception as error:
             return _failure(_as_tool_error(error, tool), call)
-        text, content = _sendable(content)
-        return types.CallToolResult(content=[types.TextContent(text=text), *call.images], structured_content=content)
+        return _success(content, call)
+
+
+def _success(content: dict[str, Any], call: Call[Any]) -> types.CallToolResult:
+    notes = [f"Warning: {warning}" for warning in call.warnings]
+    if isinstance(own := content.get("warnings"), list):
+        content, notes = content | {"warnings": [each for each in call.warnings if each not in own] + own}, []
+    text, content = _sendable(content)
+    texts = [types.TextContent(text=each) for each in (text, *_sendable(notes)[1])]
+    return types.CallToolResult(content=[*texts, *call.images], structured_content=content)
 
 
 def _sendable(value: Any) -> tuple[str, Any]:

@@ -32,6 +32,14 @@ class Call(Generic[State]):
     progress: Progress
     """Reports progress, which also renews the gateway's timeout."""
     images: list[types.ImageContent] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def warn(self, *warnings: str) -> None:
+        """Say that the result is partial or doubtful, and what to do next.
+
+        A warning joins the result's own `warnings` list if it has one, and is otherwise a further text block.
+        """
+        self.warnings.extend(warning for warning in warnings if warning not in self.warnings)
 
     def attach_image(self, data: bytes, mime_type: str = "image/png") -> None:
         """Add an image block to the result, after its text."""

@@ -6,8 +6,8 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from gateway_common.errors import ToolError
-from gateway_parsing.html.budget import Budget
-from gateway_parsing.html.text import one_line, without_controls
+from gateway_common.reading.budget import Budget
+from gateway_common.reading.text import one_line, without_controls
 
 _RANGE = re.compile(r"\s*(\d{1,9})\s*(?:(-)\s*(\d{1,9})?)?\s*")
 _STAMP_CHARS = 50  # A scanner may add a page number or a date as real text.

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from pydantic import Field
 
+from gateway_common.reading.page import Parser
 from gateway_common.web.fetch import Fetcher
 from gateway_common.web.settings import WebSettings
-from gateway_parsing.html.page import Parser
 
 
 class Settings(WebSettings):

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 from gateway_common.browser import Browser, BrowserSettings
 from gateway_common.config import data_dir
 from gateway_common.errors import ToolError
+from gateway_common.reading.page import Page
 from gateway_common.web.fetch import Fetcher
-from gateway_templates.extraction.page import Page
 from gateway_templates.fallback.breakers import Breakers
 from gateway_templates.fallback.replays import Replays
 from gateway_templates.store import Store

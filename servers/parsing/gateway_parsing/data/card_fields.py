@@ -1,13 +1,13 @@
 """The named fields that read a listing's cards."""
 
+from gateway_common.reading.nodes import ancestors
+from gateway_common.reading.price_tags import Tag, former_among, tags_in
 from gateway_parsing.data.column_fields import FieldWriter
 from gateway_parsing.data.column_names import given_name, names_of
 from gateway_parsing.data.columns import Column, aligned, informative
 from gateway_parsing.data.parts import Card, Part
 from gateway_parsing.data.tables import distinct
 from gateway_parsing.html.fields import Field
-from gateway_parsing.html.nodes import ancestors
-from gateway_parsing.html.price_tags import Tag, former_among, tags_in
 
 _OTHER_SUMS = {"salary", "rent", "budget", "bid", "fee"}
 

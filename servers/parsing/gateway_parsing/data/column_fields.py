@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborNode
 
+from gateway_common.reading.nodes import HEADINGS, children
+from gateway_common.reading.paths import classes_of, is_meaningful, position_of, tag_of
 from gateway_parsing.data.columns import Column
 from gateway_parsing.data.parts import Card, Part
 from gateway_parsing.html.fields import Field
-from gateway_parsing.html.nodes import HEADINGS, children
-from gateway_parsing.html.paths import classes_of, is_meaningful, position_of, tag_of
 
 _MAX_SCOPES = 6
 _TELLING_TAGS = {*HEADINGS, "time", "ul", "ol", "img"}

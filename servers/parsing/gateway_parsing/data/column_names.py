@@ -4,11 +4,11 @@ import re
 import statistics
 
 from gateway_common.prices import find_prices
+from gateway_common.reading.nodes import HEADINGS, name_words, unhashed
+from gateway_common.reading.paths import classes_of, is_meaningful
+from gateway_common.reading.text import inline_text
 from gateway_parsing.data.columns import Column
 from gateway_parsing.data.parts import Part
-from gateway_parsing.html.nodes import HEADINGS, name_words, unhashed
-from gateway_parsing.html.paths import classes_of, is_meaningful
-from gateway_parsing.html.text import inline_text
 
 _UNNAMED = "text"
 _BY_READING = {"@href": "url", "::image": "image", "@datetime": "datetime", "@title": "full_title"}

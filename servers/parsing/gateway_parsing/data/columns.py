@@ -8,8 +8,8 @@ from functools import cached_property
 
 from selectolax.lexbor import LexborNode
 
+from gateway_common.reading.paths import classes_of, is_meaningful
 from gateway_parsing.data.parts import Card, Part, parts_of
-from gateway_parsing.html.paths import classes_of, is_meaningful
 
 _MAX_COLUMNS = 20
 _MAX_CANDIDATES = 100

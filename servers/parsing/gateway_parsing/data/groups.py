@@ -9,11 +9,11 @@ from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from gateway_common.reading.nodes import HEADINGS, following
+from gateway_common.reading.paths import classes_of, is_meaningful, tag_of
+from gateway_common.reading.text import inline_text
 from gateway_parsing.data.columns import overlap
 from gateway_parsing.data.parts import Card
-from gateway_parsing.html.nodes import HEADINGS, following
-from gateway_parsing.html.paths import classes_of, is_meaningful, tag_of
-from gateway_parsing.html.text import inline_text
 
 _CARDS = """body :not(p, td, th, tbody, thead, tr:not([class]), thead ~ * > tr, table:has(th), select, pre *,
     svg, svg *)"""

@@ -6,6 +6,8 @@ from typing import Any, Literal, NotRequired
 from selectolax.lexbor import LexborHTMLParser
 from typing_extensions import TypedDict
 
+from gateway_common.reading.links import document_base
+from gateway_common.reading.page import Page
 from gateway_parsing.data.json_ld import find_json_ld
 from gateway_parsing.data.lists import ItemList, find_lists
 from gateway_parsing.data.microdata import Microdata
@@ -13,8 +15,6 @@ from gateway_parsing.data.paging import next_page
 from gateway_parsing.data.records import Records, find_records, read_records
 from gateway_parsing.data.tables import TableReader
 from gateway_parsing.html.fields import page_fields, parse_fields
-from gateway_parsing.html.links import document_base
-from gateway_parsing.html.page import Page
 
 Kind = Literal["auto", "table", "list", "fields", "json-ld", "microdata", "records"]
 

@@ -10,7 +10,7 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser
 
 from gateway_common.nesting import shallow
-from gateway_parsing.html.text import without_controls
+from gateway_common.reading.text import without_controls
 
 SELECTOR = 'script[type*="ld+json" i]'
 

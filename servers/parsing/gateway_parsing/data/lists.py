@@ -5,9 +5,8 @@ from typing import Any
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
 
-from gateway_parsing.html.elements import outermost
-from gateway_parsing.html.nodes import HEADINGS, children, chrome
-from gateway_parsing.html.text import inline_text, one_line
+from gateway_common.reading.nodes import HEADINGS, children, chrome, outermost
+from gateway_common.reading.text import inline_text, one_line
 
 _LISTS = ("ul", "ol", "dl")
 _MAX_DEPTH = 20  # Deeper lists become their item's text.

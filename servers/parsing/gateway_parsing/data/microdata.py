@@ -5,10 +5,10 @@ from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from gateway_parsing.html.budget import Budget
-from gateway_parsing.html.links import absolute
-from gateway_parsing.html.nodes import children
-from gateway_parsing.html.text import block_text, without_controls
+from gateway_common.reading.budget import Budget
+from gateway_common.reading.links import absolute
+from gateway_common.reading.nodes import children
+from gateway_common.reading.text import block_text, without_controls
 
 _URL_ATTRIBUTES = {
     **dict.fromkeys(("audio", "embed", "iframe", "img", "source", "track", "video"), "src"),

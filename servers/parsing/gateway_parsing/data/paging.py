@@ -6,9 +6,9 @@ from urllib.parse import urldefrag
 from ada_url import check_url, parse_url
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from gateway_parsing.html.links import absolute, label_of
-from gateway_parsing.html.nodes import ancestors, name_words
-from gateway_parsing.html.text import inline_text
+from gateway_common.reading.links import absolute, label_of
+from gateway_common.reading.nodes import ancestors, name_words
+from gateway_common.reading.text import inline_text
 
 _NEXT = re.compile(
     r"\W*(?:(?:go to )?(?:the )?next(?: page| \d+| results)?|older(?: posts| entries)?|weiter|nächste(?: seite)?"

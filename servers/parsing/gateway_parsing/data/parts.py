@@ -10,10 +10,10 @@ from functools import cached_property
 from selectolax.lexbor import LexborNode
 
 from gateway_common.prices import find_prices
+from gateway_common.reading.nodes import HEADINGS, TEST_ATTRIBUTES, children
+from gateway_common.reading.paths import classes_of, is_meaningful
+from gateway_common.reading.text import UNREAD, inline_text
 from gateway_parsing.html.fields import LABEL, read
-from gateway_parsing.html.nodes import HEADINGS, TEST_ATTRIBUTES, children
-from gateway_parsing.html.paths import classes_of, is_meaningful
-from gateway_parsing.html.text import UNREAD, inline_text
 
 Card = tuple[LexborNode, ...]
 """One element, or a run of siblings such as a `dt` and its `dd`."""

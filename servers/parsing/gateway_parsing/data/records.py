@@ -7,14 +7,14 @@ import re
 from selectolax.lexbor import LexborHTMLParser
 from typing_extensions import TypedDict
 
+from gateway_common.reading.css import select
+from gateway_common.reading.nodes import HEADINGS, ancestors, chrome, undisplayed
+from gateway_common.reading.paths import selector_of, step_of
 from gateway_parsing.data.card_fields import fields_of
 from gateway_parsing.data.column_names import is_price
 from gateway_parsing.data.columns import aligned, informative
 from gateway_parsing.data.groups import Group, find_groups, has_meaningful_class, text_length
-from gateway_parsing.html.css import select
 from gateway_parsing.html.fields import Field, Row, parse_fields, rows_of
-from gateway_parsing.html.nodes import HEADINGS, ancestors, chrome, undisplayed
-from gateway_parsing.html.paths import selector_of, step_of
 
 _MAX_GROUPS = 5
 _MAX_EXAMINED = 30

@@ -10,10 +10,10 @@ from typing import NotRequired
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
 
-from gateway_parsing.html.budget import Budget
-from gateway_parsing.html.nodes import undisplayed
-from gateway_parsing.html.page import Page
-from gateway_parsing.html.text import inline_text
+from gateway_common.reading.budget import Budget
+from gateway_common.reading.nodes import undisplayed
+from gateway_common.reading.page import Page
+from gateway_common.reading.text import inline_text
 
 _MAX_COLSPAN = 1000  # As in browsers.
 _CELL_COST = 10  # In characters, so that empty cells count too.

@@ -6,10 +6,11 @@ from typing import cast
 from selectolax.lexbor import LexborNode
 from typing_extensions import TypedDict
 
-from gateway_parsing.html.budget import Budget
-from gateway_parsing.html.css import select
-from gateway_parsing.html.page import Page
-from gateway_parsing.html.text import block_text, inline_text, without_controls
+from gateway_common.reading.budget import Budget
+from gateway_common.reading.css import select
+from gateway_common.reading.nodes import outermost
+from gateway_common.reading.page import Page
+from gateway_common.reading.text import block_text, text_of, without_controls
 
 _RESERVED_KEYS = {"tag", "text", "error"}
 
@@ -49,28 +50,6 @@ def flat_element(tag: str, text: str, attributes: Mapping[str, str | None]) -> E
     return cast(Element, element)
 
 
-def text_of(node: LexborNode) -> str:
-    if node.tag in ("script", "style", "textarea"):  # Tidying their spacing could change their meaning.
-        return without_controls(node.text()).strip()
-    return block_text(node) if node.tag == "pre" else inline_text(node)
-
-
 def find_text(page: Page, selector: str | None) -> str:
     nodes = outermost(select(page.parse(), selector or "body"))
     return "\n".join(filter(None, map(block_text, nodes)))
-
-
-def outermost(nodes: list[LexborNode]) -> list[LexborNode]:
-    """Leave out each match that lies inside another, whose text would otherwise come twice."""
-    covered = {node.mem_id: True for node in nodes}
-
-    def is_covered(node: LexborNode | None) -> bool:
-        path = []
-        while node is not None and node.mem_id not in covered:
-            path.append(node.mem_id)
-            node = node.parent
-        answer = node is not None and covered[node.mem_id]
-        covered.update(dict.fromkeys(path, answer))
-        return answer
-
-    return [node for node in nodes if not is_covered(node.parent)]

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from gateway_parsing.html.budget import Budget
-from gateway_parsing.html.css import select, select_from
-from gateway_parsing.html.elements import text_of
-from gateway_parsing.html.links import absolute, document_base, image_source
-from gateway_parsing.html.page import Page
-from gateway_parsing.html.price_tags import former_among, tags_in
-from gateway_parsing.html.text import without_controls
+from gateway_common.reading.budget import Budget
+from gateway_common.reading.css import select, select_from
+from gateway_common.reading.links import absolute, document_base, image_source
+from gateway_common.reading.page import Page
+from gateway_common.reading.price_tags import former_among, tags_in
+from gateway_common.reading.text import text_of, without_controls
 
 Row = dict[str, str | None]
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from selectolax.lexbor import LexborNode
 from typing_extensions import TypedDict
 
-from gateway_parsing.html.css import select
-from gateway_parsing.html.nodes import children, chrome
-from gateway_parsing.html.page import Page
-from gateway_parsing.html.paths import step_of
-from gateway_parsing.html.text import inline_text, one_line, shortened
+from gateway_common.reading.css import select
+from gateway_common.reading.nodes import children, chrome
+from gateway_common.reading.page import Page
+from gateway_common.reading.paths import step_of
+from gateway_common.reading.text import inline_text, one_line, shortened
 
 _NOISE = ["script", "style", "svg", "noscript", "template", "link", "br", "wbr", "hr"]
 _SHOWN_ATTRIBUTES = ("href", "src", "name", "content", "datetime", "data-testid")

@@ -8,9 +8,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
 
 from gateway_common.errors import ToolError
-from gateway_parsing.html.css import select
-from gateway_parsing.html.page import Page, is_document
-from gateway_parsing.html.text import without_controls
+from gateway_common.reading.css import select
+from gateway_common.reading.page import Page, is_document
+from gateway_common.reading.text import without_controls
 
 _NEVER_SAFE = {"animate", "base", "embed", "link", "meta", "object", "script", "set", "style"}
 _UNSAFE_ATTRIBUTE = re.compile(r"on|srcdoc$|style$")

@@ -3,7 +3,7 @@
 import bisect
 import re
 
-from gateway_parsing.html.page import VOID, Page
+from gateway_common.reading.page import VOID, Page
 
 _ATTRIBUTES = r"""(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+(?:>|\Z)"""
 _MARKUP = re.compile(

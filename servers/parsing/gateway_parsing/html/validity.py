@@ -4,8 +4,8 @@ import re
 
 from typing_extensions import TypedDict
 
-from gateway_parsing.html.page import Page, is_document
-from gateway_parsing.html.text import one_line
+from gateway_common.reading.page import Page, is_document
+from gateway_common.reading.text import one_line
 
 MAX_LISTED = 100
 

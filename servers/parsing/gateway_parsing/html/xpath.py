@@ -9,10 +9,10 @@ from typing import Any
 from lxml import etree  # type: ignore[import-untyped]
 
 from gateway_common.errors import ToolError
-from gateway_parsing.html.budget import Budget
+from gateway_common.reading.budget import Budget
+from gateway_common.reading.page import Page
+from gateway_common.reading.text import SEPARATORS, UNREAD, one_line, without_controls
 from gateway_parsing.html.elements import Element, flat_element
-from gateway_parsing.html.page import Page
-from gateway_parsing.html.text import SEPARATORS, UNREAD, one_line, without_controls
 
 Found = list[Element | str] | str | bool | int | float | None
 

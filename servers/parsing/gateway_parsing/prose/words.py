@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Iterator
 
-from gateway_parsing.html.text import one_line
+from gateway_common.reading.text import one_line
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese.
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"  # `\w` lacks accents and vowel signs.

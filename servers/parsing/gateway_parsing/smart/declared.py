@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from gateway_common.reading.nodes import ancestors
+from gateway_common.reading.text import one_line
 from gateway_parsing.data.json_ld import find_json_ld
 from gateway_parsing.data.microdata import Microdata, value_of
-from gateway_parsing.html.nodes import ancestors
-from gateway_parsing.html.text import one_line
 from gateway_parsing.smart.evidence import Clue, Scene, Source
 from gateway_parsing.smart.vocabulary import Concept, squashed
 

@@ -11,9 +11,9 @@ from typing import Literal
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from gateway_parsing.html.article import meta_tags
-from gateway_parsing.html.nodes import ancestors, chrome, following, name_words, naming_words, undisplayed
-from gateway_parsing.html.text import inline_text, shown_texts
+from gateway_common.reading.article import meta_tags
+from gateway_common.reading.nodes import ancestors, chrome, following, name_words, naming_words, undisplayed
+from gateway_common.reading.text import inline_text, shown_texts
 
 Source = Literal["json-ld", "microdata", "meta", "label", "class", "pattern", "script"]
 

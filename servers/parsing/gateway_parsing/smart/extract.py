@@ -7,10 +7,10 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from gateway_common.prices import iso_code, parse_price
+from gateway_common.reading.links import absolute, document_base
+from gateway_common.reading.page import Page
+from gateway_common.reading.paths import selector_of
 from gateway_parsing.data import json_ld
-from gateway_parsing.html.links import absolute, document_base
-from gateway_parsing.html.page import Page
-from gateway_parsing.html.paths import selector_of
 from gateway_parsing.smart import price
 from gateway_parsing.smart.declared import Declared
 from gateway_parsing.smart.evidence import Clue, Scene, Source, weigh

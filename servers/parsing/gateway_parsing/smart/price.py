@@ -10,9 +10,9 @@ from decimal import Decimal
 from selectolax.lexbor import LexborNode
 
 from gateway_common.prices import Price, parse_price
-from gateway_parsing.html.nodes import ancestors
-from gateway_parsing.html.price_tags import FORMER, Tag, may_hold_price, price_tags
-from gateway_parsing.html.text import one_line
+from gateway_common.reading.nodes import ancestors
+from gateway_common.reading.price_tags import FORMER, Tag, may_hold_price, price_tags
+from gateway_common.reading.text import one_line
 from gateway_parsing.smart.evidence import Clue, Scene
 
 MACHINE_SOURCES = ("json-ld", "meta", "microdata", "script")

@@ -8,10 +8,18 @@ from urllib.parse import unquote
 
 from selectolax.lexbor import LexborNode
 
+from gateway_common.reading.links import absolute
+from gateway_common.reading.nodes import (
+    HEADINGS,
+    ancestors,
+    children,
+    following,
+    name_words,
+    naming_words,
+    written_names,
+)
+from gateway_common.reading.text import inline_text, one_line, shown_texts
 from gateway_parsing.html.fields import read
-from gateway_parsing.html.links import absolute
-from gateway_parsing.html.nodes import HEADINGS, ancestors, children, following, name_words, naming_words, written_names
-from gateway_parsing.html.text import inline_text, one_line, shown_texts
 from gateway_parsing.smart.evidence import Clue, Scene
 from gateway_parsing.smart.vocabulary import IMAGE, OWNERS, Concept, squashed
 

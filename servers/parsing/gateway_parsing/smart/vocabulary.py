@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from gateway_parsing.html.nodes import name_words
+from gateway_common.reading.nodes import name_words
 
 OWNERS = {"product", "item", "article", "page", "post", "main", "the", "current", "job", "event", "recipe", "book"}
 

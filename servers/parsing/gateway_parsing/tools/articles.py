@@ -6,8 +6,8 @@ from pydantic import Field
 
 from gateway_common.cpu import run_cpu
 from gateway_common.errors import ToolError
+from gateway_common.reading.article import Article, Format, Metadata, find_article, find_metadata
 from gateway_common.tools import Call, Example, Toolset
-from gateway_parsing.html.article import Article, Format, Metadata, find_article, find_metadata
 from gateway_parsing.prose.keywords import find_keywords
 from gateway_parsing.prose.summary import summarize_text
 from gateway_parsing.state import State
@@ -40,7 +40,7 @@ async def extract_article(
 ) -> Article:
     """Extract the main content of a news article, blog post or documentation page, without ads, navigation and
     comments. Gives the readable text with its title, author and date."""
-    return await run_cpu(find_article, await load_page(call.state, html, url), format_)
+    return await run_cpu(find_article, await load_page(call, html, url), format_)
 
 
 @tools.tool(
@@ -52,7 +52,7 @@ async def extract_article(
 async def extract_metadata(call: Call[State], *, html: Html = None, url: Url = None) -> Metadata:
     """Get a page's title, author, publication date, description, language, image, canonical URL and feeds, and all
     its meta tags, such as Open Graph's."""
-    return await run_cpu(find_metadata, await load_page(call.state, html, url))
+    return await run_cpu(find_metadata, await load_page(call, html, url))
 
 
 @tools.tool(
@@ -70,7 +70,7 @@ async def extract_keywords(
     limit: Annotated[int, Field(ge=1, le=200), "The most keywords to return."] = 10,
 ) -> list[str]:
     """Find the keywords and key phrases that say what a text is about, the most important first."""
-    return await run_cpu(find_keywords, await _load_text(call.state, text, html, url), limit)
+    return await run_cpu(find_keywords, await _load_text(call, text, html, url), limit)
 
 
 @tools.tool(
@@ -90,12 +90,12 @@ async def summarize(
 ) -> str:
     """Summarize a text or article. The summary is extractive: the text's most central sentences, word for word and
     in their order. No language model is used."""
-    return await run_cpu(summarize_text, await _load_text(call.state, text, html, url), max_length, max_sentences)
+    return await run_cpu(summarize_text, await _load_text(call, text, html, url), max_length, max_sentences)
 
 
-async def _load_text(state: State, text: str | None, html: str | None, url: str | None) -> str:
+async def _load_text(call: Call[State], text: str | None, html: str | None, url: str | None) -> str:
     if not text and (html or url):
-        return (await run_cpu(find_article, await load_page(state, html, url)))["text"]
+        return (await run_cpu(find_article, await load_page(call, html, url)))["text"]
     if text is None:
         raise ToolError("invalid_arguments", "There is nothing to read. Give text, html or url.")
     return text

@@ -35,7 +35,7 @@ async def extract_tables(
 ) -> list[Table]:
     """Parse all HTML tables of a page into caption, headers and rows, in document order. Merged cells (rowspan and
     colspan) are filled in, and stacked headers are joined."""
-    return await run_cpu(find_tables, await load_page(call.state, html, url), include_grid)
+    return await run_cpu(find_tables, await load_page(call, html, url), include_grid)
 
 
 @tools.tool(
@@ -61,7 +61,7 @@ async def smart_extract(
     """Find one value on a page by its name, without a selector: a product's price, brand or rating, or any labelled
     field. Weighs schema.org data, meta tags, labels, class names and patterns. Gives the value, a confidence and
     where it was found; the value is null if the page has no evidence."""
-    return await run_cpu(find_field, await load_page(call.state, html, url), field_name)
+    return await run_cpu(find_field, await load_page(call, html, url), field_name)
 
 
 @tools.tool(
@@ -94,7 +94,7 @@ async def extract_data(
     if extract_type == "fields" and not selectors:
         raise ToolError("invalid_arguments", "fields needs selectors, such as {'price': '.price'}. Or use auto.")
     wanted = Wanted(extract_type, selectors or {}, max_items)
-    page = await load_page(call.state, html, url)
+    page = await load_page(call, html, url)
     total = await run_cpu(harvest, page, wanted, None)
     visited = {url, page.url}
     while (following := total["next_url"]) and following not in visited and total["pages"] < max_pages:
@@ -102,7 +102,7 @@ async def extract_data(
             break
         await call.progress(total["pages"], max_pages, "Following the next page")
         try:
-            page = await load_page(call.state, None, following)
+            page = await load_page(call, None, following)
             if page.url not in visited:
                 total = await run_cpu(harvest, page, wanted, total)
         except ToolError as error:

@@ -52,7 +52,7 @@ async def find_all(
 ) -> list[Row]:
     """Parse HTML and extract all elements that match a CSS selector. Gives the tag, text and attributes of each, in
     document order, or with fields a row for each, such as the name and price of every product card."""
-    page = await load_page(call.state, html, url, parser)
+    page = await load_page(call, html, url, parser)
     if fields:
         return await run_cpu(find_rows, page, selector, fields, limit)
     return cast(list[Row], await run_cpu(find_elements, page, selector, limit))
@@ -74,7 +74,7 @@ async def find_one(
 ) -> Element | None:
     """Get only the first match of a CSS selector in a page, such as its heading, with tag, text and attributes. Gives
     null if nothing matches."""
-    found = await run_cpu(find_elements, await load_page(call.state, html, url, parser), selector, 1)
+    found = await run_cpu(find_elements, await load_page(call, html, url, parser), selector, 1)
     return found[0] if found else None
 
 
@@ -99,7 +99,7 @@ async def extract_text(
 ) -> str:
     """Get the plain text of a web page or of parts of it, without tags, scripts or styles. Each paragraph, row or
     other block is on its own line."""
-    return await run_cpu(find_text, await load_page(call.state, html, url, parser), selector)
+    return await run_cpu(find_text, await load_page(call, html, url, parser), selector)
 
 
 @tools.tool(
@@ -124,4 +124,4 @@ async def extract_attributes(
 ) -> list[Row]:
     """Get the values of attributes, such as src, href or data-id, from the tags that you select. One that a tag
     lacks is null."""
-    return await run_cpu(find_attributes, await load_page(call.state, html, url, parser), selector, attrs)
+    return await run_cpu(find_attributes, await load_page(call, html, url, parser), selector, attrs)

@@ -3,8 +3,8 @@
 from typing import Annotated
 
 from gateway_common.cpu import run_cpu
+from gateway_common.reading.links import Link, find_links
 from gateway_common.tools import Call, Example, Toolset
-from gateway_parsing.html.links import Link, find_links
 from gateway_parsing.state import State
 from gateway_parsing.tools.source import Html, Url, load_page
 
@@ -31,4 +31,4 @@ async def extract_links(
 ) -> list[Link]:
     """List the hyperlinks of a web page in order, each with its URL and anchor text. Relative links become absolute
     when the page's address is known."""
-    return await run_cpu(find_links, await load_page(call.state, html, url), base_url)
+    return await run_cpu(find_links, await load_page(call, html, url), base_url)

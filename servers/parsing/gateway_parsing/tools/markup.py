@@ -6,8 +6,8 @@ from typing import Annotated
 from pydantic import Field
 
 from gateway_common.cpu import run_cpu
+from gateway_common.reading.markdown import find_markdown
 from gateway_common.tools import Call, Example, Toolset
-from gateway_parsing.html.markdown import find_markdown
 from gateway_parsing.html.rewriting import Markup, clean, sanitize
 from gateway_parsing.html.splitting import split
 from gateway_parsing.state import State
@@ -31,7 +31,7 @@ async def clean_html(
 ) -> Markup:
     """Remove scripts, styles, comments or other unwanted elements, such as navigation and ads, from HTML. To make
     untrusted HTML safe, use sanitize_html."""
-    return await run_cpu(clean, await load_page(call.state, html, url), list(remove))
+    return await run_cpu(clean, await load_page(call, html, url), list(remove))
 
 
 @tools.tool(
@@ -55,7 +55,7 @@ async def sanitize_html(
 ) -> Markup:
     """Make untrusted HTML safe to display, against XSS. Keeps only allowed tags and attributes, and drops scripts,
     event handlers and javascript: links."""
-    return await run_cpu(sanitize, await load_page(call.state, html, url), allowed_tags, allowed_attributes)
+    return await run_cpu(sanitize, await load_page(call, html, url), allowed_tags, allowed_attributes)
 
 
 @tools.tool(
@@ -72,7 +72,7 @@ async def to_markdown(
     selector: Annotated[str | None, "A CSS selector for the parts to convert. Default: the whole body."] = None,
 ) -> str:
     """Convert a web page or HTML to Markdown, keeping headings, links, lists, tables and code blocks."""
-    return await run_cpu(find_markdown, await load_page(call.state, html, url), selector)
+    return await run_cpu(find_markdown, await load_page(call, html, url), selector)
 
 
 @tools.tool(
@@ -90,4 +90,4 @@ async def split_html(
 ) -> list[str]:
     """Split large HTML into chunks at element boundaries, for batch processing. An element that fits in a chunk is
     never cut, and the chunks joined are the original. The other tools need no splitting."""
-    return await run_cpu(split, await load_page(call.state, html, url), chunk_size)
+    return await run_cpu(split, await load_page(call, html, url), chunk_size)

@@ -3,7 +3,8 @@
 from typing import Annotated
 
 from gateway_common.errors import ToolError
-from gateway_parsing.html.page import Page, Parser
+from gateway_common.reading.page import Page, Parser
+from gateway_common.tools import Call
 from gateway_parsing.state import State
 
 Html = Annotated[str | None, "The HTML: a whole page or a fragment. Give this or url."]
@@ -13,7 +14,8 @@ ParserName = Annotated[
 ]
 
 
-async def load_page(state: State, html: str | None, url: str | None, parser: Parser | None = None) -> Page:
+async def load_page(call: Call[State], html: str | None, url: str | None, parser: Parser | None = None) -> Page:
+    state = call.state
     if url and not html:  # Models often fill an argument that they do not mean to use with "".
         response = await state.fetcher.get_page(url, headers={"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"})
         html, url = await response.text(), response.url

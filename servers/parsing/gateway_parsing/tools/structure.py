@@ -40,7 +40,7 @@ async def parse_html(
 ) -> Outline:
     """Get a short outline of a page's DOM tree, to see its structure and choose selectors. Each line has an element's
     selector, how often it repeats, and a sample of its text."""
-    return await run_cpu(find_outline, await load_page(call.state, html, url, parser), selector, max_chars)
+    return await run_cpu(find_outline, await load_page(call, html, url, parser), selector, max_chars)
 
 
 @tools.tool(
@@ -59,7 +59,7 @@ async def xpath_query(
 ) -> Found:
     """Evaluate an XPath expression on HTML, or on XML such as a feed or sitemap. Gives a list of elements (tag, text
     and attributes) or strings, or the one value of a function such as count()."""
-    return await run_cpu(query, await load_page(call.state, html, url), xpath, limit)
+    return await run_cpu(query, await load_page(call, html, url), xpath, limit)
 
 
 @tools.tool(
@@ -74,6 +74,6 @@ async def xpath_query(
 async def validate_html(call: Call[State], *, html: Html = None, url: Url = None) -> Validity:
     """Check whether HTML is well-formed. Lists syntax errors, such as unclosed, stray or misnested tags, with their
     line and column."""
-    page = await load_page(call.state, html, url)
+    page = await load_page(call, html, url)
     seconds = min(max(TIME_LIMIT, len(page.html) / _VALIDATED_CHARS_PER_SECOND), _MAX_VALIDATION_SECONDS)
     return await run_cpu(check, page, seconds=seconds)

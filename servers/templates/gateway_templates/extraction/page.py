@@ -2,12 +2,12 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 
 from ada_url import check_url, join_url
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from gateway_common.errors import ToolError
+from gateway_common.reading.page import Page
 
 BLOCK_TAGS = re.compile(
     r"address|article|aside|blockquote|[bh]r|(?:fig)?caption|d[dlt]|details|div|fieldset|figure|footer|form|h[1-6]"
@@ -23,12 +23,6 @@ _LOOSE_ROW = re.compile(r"\s*<(?:t[dhr]|tbody|thead)[\s>]", re.I)
 _NESTING_TAG = re.compile(r"<(/?)(?:div|span|section|article|table|ul|ol|b|i|font|em|strong|blockquote)[\s>]", re.I)
 _CENTS_CLASS = re.compile(r"(?<![a-z])(?:cents?|decimals?|fraction)(?![a-z])", re.I)
 _MAX_DEPTH = 10_000
-
-
-@dataclass(frozen=True)
-class Page:
-    html: str
-    url: str | None
 
 
 class Document:

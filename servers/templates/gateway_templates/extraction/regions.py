@@ -7,7 +7,9 @@ from typing import Any, Literal
 from selectolax.lexbor import LexborNode
 
 from gateway_common.errors import ToolError
-from gateway_templates.extraction.page import Document, Page, one_line, text_of
+from gateway_common.reading.page import Page
+from gateway_common.reading.text import one_line
+from gateway_templates.extraction.page import Document, text_of
 from gateway_templates.extraction.selectors import Match, Selectors, Value
 from gateway_templates.extraction.transformations import FilteredOut, parse_transformation
 from gateway_templates.template import Region

@@ -7,7 +7,7 @@ from selectolax.lexbor import LexborNode
 from typing_extensions import TypedDict
 
 from gateway_common.errors import ToolError
-from gateway_templates.extraction.page import Page
+from gateway_common.reading.page import Page
 from gateway_templates.extraction.regions import Reader, Reading, SelectorType, Status, check_regions
 from gateway_templates.template import Region, Template, now
 

@@ -7,8 +7,8 @@ from typing_extensions import TypedDict
 
 from gateway_common.cpu import run_cpu
 from gateway_common.errors import ToolError
+from gateway_common.reading.page import Page
 from gateway_common.web.guard import parse_url
-from gateway_templates.extraction.page import Page
 from gateway_templates.extraction.reports import Applied, Metadata, apply
 from gateway_templates.state import State
 from gateway_templates.template import Template, now

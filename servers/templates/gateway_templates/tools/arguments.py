@@ -5,7 +5,7 @@ from typing import Annotated
 from anyio import to_thread
 
 from gateway_common.errors import ToolError
-from gateway_templates.extraction.page import Page
+from gateway_common.reading.page import Page
 from gateway_templates.state import State
 from gateway_templates.template import Template
 

@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from gateway_common.cpu import run_cpu
+from gateway_common.reading.dates import Hints, Order, ParsedDate, parse
 from gateway_common.tools import Example, Toolset
-from gateway_utility.dates import Hints, Order, ParsedDate, parse
 
 tools = Toolset("utility")
 

@@ -43,7 +43,7 @@ class Page:
         """Build the parser's tree. Lexbor's is a browser's, except that rows and cells outside a table are kept."""
         html = self.source()
         if self.parser != "lexbor":
-            from gateway_parsing.html.soup import parse_with_soup
+            from gateway_common.reading.soup import parse_with_soup
 
             return parse_with_soup(html, self.parser)
         return LexborHTMLParser(f"<table>{html}" if _TABLE_PART.match(html) else html)

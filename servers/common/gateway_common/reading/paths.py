@@ -4,7 +4,7 @@ import re
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from gateway_parsing.html.nodes import ancestors, children
+from gateway_common.reading.nodes import ancestors, children
 
 _PLAIN = re.compile(r"[A-Za-z_][\w-]*")
 _STYLING = re.compile(

@@ -6,7 +6,7 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from gateway_common.errors import ToolError
-from gateway_parsing.html.nodes import following
+from gateway_common.reading.nodes import following
 
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 # Quoted strings are matched first, so that nothing inside one is rewritten.

@@ -71,3 +71,19 @@ def chrome(tree: LexborHTMLParser) -> set[int]:
         if region.mem_id not in inside and region.mem_id not in content and region.tag not in ("body", "html"):
             inside.update(node.mem_id for node in region.traverse())
     return inside
+
+
+def outermost(nodes: list[LexborNode]) -> list[LexborNode]:
+    """Leave out each match that lies inside another, whose text would otherwise come twice."""
+    covered = {node.mem_id: True for node in nodes}
+
+    def is_covered(node: LexborNode | None) -> bool:
+        path = []
+        while node is not None and node.mem_id not in covered:
+            path.append(node.mem_id)
+            node = node.parent
+        answer = node is not None and covered[node.mem_id]
+        covered.update(dict.fromkeys(path, answer))
+        return answer
+
+    return [node for node in nodes if not is_covered(node.parent)]

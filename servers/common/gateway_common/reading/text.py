@@ -100,3 +100,9 @@ def _pieces(root: LexborNode, *, keep_pre: bool, in_pre: bool = False, skipped: 
                 stack.append(child)
                 child = child.prev
     return pieces
+
+
+def text_of(node: LexborNode) -> str:
+    if node.tag in ("script", "style", "textarea"):  # Tidying their spacing could change their meaning.
+        return without_controls(node.text()).strip()
+    return block_text(node) if node.tag == "pre" else inline_text(node)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Literal
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
 
-from gateway_parsing.html.links import absolute, document_base
-from gateway_parsing.html.markdown import markdown_of
-from gateway_parsing.html.nodes import undisplayed
-from gateway_parsing.html.page import Page
-from gateway_parsing.html.text import block_text, inline_text, one_line, without_controls
+from gateway_common.reading.links import absolute, document_base
+from gateway_common.reading.markdown import markdown_of
+from gateway_common.reading.nodes import undisplayed
+from gateway_common.reading.page import Page
+from gateway_common.reading.text import block_text, inline_text, one_line, without_controls
 
 if TYPE_CHECKING:
     from trafilatura.settings import Document

@@ -1,6 +1,7 @@
 """BeautifulSoup's trees, copied node by node so that every tool can read them.
 
 Writing the soup out and parsing it again would not do: Lexbor would add a `tbody` and move misplaced elements.
+A server that offers these parsers must depend on BeautifulSoup.
 """
 
 import warnings

@@ -9,8 +9,8 @@ from decimal import Decimal
 from selectolax.lexbor import LexborNode
 
 from gateway_common.prices import Price, find_prices, labels_former_price, parse_price
-from gateway_parsing.html.nodes import HEADINGS, ancestors, naming_words
-from gateway_parsing.html.text import SEPARATORS, inline_text, one_line, shown_texts
+from gateway_common.reading.nodes import HEADINGS, ancestors, naming_words
+from gateway_common.reading.text import SEPARATORS, inline_text, one_line, shown_texts
 
 Texts = Sequence[tuple[LexborNode, str]]
 

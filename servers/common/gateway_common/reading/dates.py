@@ -10,7 +10,7 @@ from typing import Any, Literal
 from typing_extensions import TypedDict
 
 from gateway_common.errors import ToolError
-from gateway_utility.zones import ABBREVIATIONS, SHARED_ABBREVIATIONS, find_zone, placed
+from gateway_common.reading.zones import ABBREVIATIONS, SHARED_ABBREVIATIONS, find_zone, placed
 
 Order = Literal["MDY", "DMY", "YMD"]
 

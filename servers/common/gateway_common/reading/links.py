@@ -7,8 +7,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
 
 from gateway_common.errors import ToolError
-from gateway_parsing.html.page import Page
-from gateway_parsing.html.text import inline_text, one_line, without_controls
+from gateway_common.reading.page import Page
+from gateway_common.reading.text import inline_text, one_line, without_controls
 
 _IGNORED_IN_URLS = re.compile(r"[\t\n\r]")
 

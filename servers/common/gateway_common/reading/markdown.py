@@ -3,12 +3,11 @@
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from gateway_common.errors import ToolError
-from gateway_parsing.html.css import select
-from gateway_parsing.html.elements import outermost
-from gateway_parsing.html.links import absolute, document_base
-from gateway_parsing.html.nodes import ancestors
-from gateway_parsing.html.page import Page
-from gateway_parsing.html.text import UNREAD, without_controls
+from gateway_common.reading.css import select
+from gateway_common.reading.links import absolute, document_base
+from gateway_common.reading.nodes import ancestors, outermost
+from gateway_common.reading.page import Page
+from gateway_common.reading.text import UNREAD, without_controls
 
 _MAX_DEPTH = 500
 _UNWANTED = ", ".join([*sorted(UNREAD - {"head"}), "svg", "img[src^='data:']"])
