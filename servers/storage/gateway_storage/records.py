@@ -1,6 +1,6 @@
 """What `save_records` is asked to do, checked before anything is written."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePath
@@ -35,10 +35,16 @@ class Target(NamedTuple):
         raise ToolError("invalid_target", f"{text[:200]!r} is not a place for records. {advice}")
 
 
+class Updates(NamedTuple):
+    matched: int = 0
+    """Records that had the key of a stored one."""
+    changed: int = 0
+    """Those of them that differed from it."""
+
+
 class Outcome(NamedTuple):
     location: str
-    inserted: int
-    updated: int = 0
+    updates: Updates
 
 
 @dataclass(frozen=True)
@@ -46,9 +52,10 @@ class Batch:
     records: list[Record]
     mode: Mode
     key: tuple[str, ...]
+    allow_wipe: bool
 
     @classmethod
-    def checked(cls, records: list[Record], mode: Mode | None, key: str | list[str] | None) -> Self:
+    def checked(cls, records: list[Record], mode: Mode | None, key: str | list[str] | None, allow_wipe: bool) -> Self:
         """Records that share a key become one, in which the later values win."""
         names = tuple(dict.fromkeys(filter(None, [key] if isinstance(key, str) else key or [])))
         mode = mode or ("upsert" if names else "append")
@@ -63,7 +70,7 @@ class Batch:
             for record in records:
                 merged.setdefault(identity(record, names), {}).update(record)
             records = list(merged.values())
-        return cls(records, mode, names)
+        return cls(records, mode, names, allow_wipe)
 
     @cached_property
     def fields(self) -> list[str]:
@@ -92,20 +99,3 @@ def _comparable(value: Any) -> Hashable:
     if value is None or isinstance(value, str):
         return value
     return json_text(int(value) if isinstance(value, float) and value.is_integer() else value)
-
-
-def upsert(existing: list[Any], records: list[Record], identify: Callable[[Any], Hashable]) -> int:
-    """Merge each record into those that it matches, or else add it. Gives the number that matched."""
-    by_identity: dict[Hashable, list[Record]] = {}
-    for old in existing:
-        by_identity.setdefault(identify(old), []).append(old)
-    updated = 0
-    for record in records:
-        if matches := by_identity.get(identify(record)):
-            updated += 1
-            for old in matches:
-                old.update(record)
-        else:
-            existing.append(record)
-            by_identity[identify(record)] = [record]
-    return updated

@@ -1,6 +1,9 @@
 import os
+import unicodedata
 
 import pytest
+
+from tests.servers.support.client import connect
 
 pytestmark = pytest.mark.anyio
 
@@ -89,3 +92,50 @@ async def test_what_cannot_be_read_is_explained(local, folder):
     }
     for path, code in codes.items():
         assert (await local.failure("read_file", path=f"{folder.name}/{path}")).startswith(f"{code}: ")
+
+
+@pytest.mark.parametrize(("stored", "typed"), [("NFD", "NFC"), ("NFC", "NFD")])
+async def test_a_name_is_found_in_either_unicode_form(local, folder, stored, typed):
+    path = folder / unicodedata.normalize(stored, "Été/café.csv")
+    path.parent.mkdir()
+    path.write_text("a\n1\n")
+    given = unicodedata.normalize(typed, f"{folder.name}/Été/café.csv")
+    await local.call("save_records", records=[{"a": 2}], target=given)
+    assert (await local.call("read_file", path=given))["content"] == path.read_text() == "a\n1\n2\n"
+    assert len((await local.call("search_files", pattern=given.replace("csv", "*")))["entries"]) == 1
+
+
+async def test_text_is_found_inside_files(local, folder):
+    (folder / "a.csv").write_bytes("name\r\nCAFÉ (big), café\r\nTea\r\nCafe\u0301\r\n".encode("utf-16"))
+    (folder / "b.json").write_text("x" * 1000 + "café" + "y" * 1000)
+    (folder / "c.bin").write_bytes(b"\0caf\xc3\xa9")
+
+    async def lines(query, **options):
+        found = await local.call("search_in_files", query=query, **{"path": folder.name, **options})
+        return [(match["path"].rpartition("/")[2], match["line"]) for match in found["matches"]]
+
+    found = await local.call("search_in_files", query="café", path=folder.name)
+    texts = ["CAFÉ (big), café", "Café", f"…{'x' * 150}café{'y' * 146}…"]
+    assert ([match["text"] for match in found["matches"]], found["truncated"]) == (texts, False)
+    assert found["warnings"] == [f"Not searched, as not text: {folder.name}/c.bin (1 in all)."]
+    assert await lines("café", pattern="*.csv") == [("a.csv", 2), ("a.csv", 4)]
+    assert await lines("Café", match_case=True) == [("a.csv", 4)]
+    assert await lines("(big)", path=f"{folder.name}/a.csv") == [("a.csv", 2)]
+    assert await lines("^t.a$", regex=True) == [("a.csv", 3)]
+    assert (await local.call("search_in_files", query="café", path=folder.name, limit=2))["truncated"]
+    for code, options in {
+        "invalid_arguments": {"regex": True},
+        "outside_root": {"path": ".."},
+        "not_found": {"path": "no"},
+    }.items():
+        assert (await local.failure("search_in_files", query="(", **options)).startswith(code)
+
+
+@pytest.mark.slow
+async def test_a_search_says_what_its_limits_left_out(tmp_path):
+    (tmp_path / "a.txt").write_text("a" * 200)
+    (tmp_path / "b.txt").write_text("a" * 60 + "!")
+    async with connect("gateway_storage", {"root": str(tmp_path), "timeout": 2, "max_file_bytes": 100}) as storage:
+        found = await storage.call("search_in_files", query="(a|aa)+$", regex=True)
+    assert found["truncated"]
+    assert [warning.partition(" ")[0] for warning in found["warnings"]] == ["Not", "Stopped"]

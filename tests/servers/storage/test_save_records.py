@@ -65,6 +65,40 @@ async def test_append_replace_and_upsert(place):
     assert await place.read() == [MUG]
 
 
+async def test_an_upsert_counts_the_records_that_changed(place):
+    stored = [{"sku": f"s{n}", "price": n + 0.5, "sale": n % 2 == 0, "tags": ["a"], "note": None} for n in range(9)]
+    await place.save(stored)
+    stored[2]["price"], stored[5]["tags"], stored[7] = 9.99, ["b"], {"sku": "s7"}
+    saved = await place.save([*stored, {"sku": "new"}], key="sku")
+    assert (saved["inserted"], saved["updated"], saved["changed"]) == (1, 9, 2)
+
+
+@pytest.mark.parametrize("empty", [None, "", []])
+async def test_an_upsert_wipes_a_column_only_when_told(place, empty):
+    stored = [{"sku": f"s{n:02}", "name": "Mug", "sale": "yes" if n < 3 else None} for n in range(30)]
+    await place.save(stored)
+    before = await place.by_sku()
+    for field, count, lost in [("name", 30, 30), ("name", 10, 10), ("sale", 30, 3)]:
+        refusal = await place.refuse([record | {field: empty} for record in stored[:count]], key="sku")
+        assert refusal.startswith(f"would_wipe: {field!r} is empty in every record, which would wipe {lost} ")
+    assert await place.by_sku() == before
+    assert (await place.save([record | {"name": empty} for record in stored[:2]], key="sku"))["changed"] == 2
+    wiped = await place.save([record | {"name": empty} for record in stored], key="sku", allow_wipe=True)
+    assert wiped["changed"] == 28
+
+
+async def test_a_table_from_the_parsing_server_is_saved_as_its_rows(local, name):
+    place = Place(local, "csv", name)
+    async with connect("gateway_parsing") as parsing:
+        html = "<table><tr><th>sku<th>name<tr><td>007<td>Kettle<tr><td>8<td>Mug</table>"
+        tables = await parsing.call("extract_tables", html=html)
+    for given in (tables[0], tables, {"headers": list(MUG), "rows": [KETTLE, MUG]}):
+        await place.save(given, mode="replace")
+        assert await place.read() == [KETTLE, MUG]
+    assert "repeat a name" in await place.refuse({"headers": ["a", "a"], "rows": [[1, 2]]})
+    assert "2 cells for 1 headers" in await place.refuse({"headers": ["a"], "rows": [[1, 2]]})
+
+
 async def test_zero_rows_are_refused_unless_allowed(place):
     await place.save([KETTLE])
     assert (await place.refuse([], mode="replace")).startswith("no_records: ")
@@ -179,10 +213,11 @@ async def test_postgresql_never_rounds_into_a_users_integer_column(remote, name)
 
 async def test_a_spreadsheet_finds_no_formula(local, name):
     place = Place(local, "csv", name)
-    texts = ["=1+1", "+44 20", "-2+3", "@SUM(A1)", "\t=1", " =1"]
+    texts = ["=1+1", "+44 20", "-2+3", "@SUM(A1)", "\t=1", " =1", "+4420", "-A1", "-1+cmd|x!A0", "-2 ABS(1)"]
+    harmless = ["-5.00", "-3.5%", "-", "--", "+1.2%", "-$5", "-1,5 €", "-12 °C", "-.5", "-1e-3", "-2 kg"]
     for _ in range(2):
-        await place.save([{"=h": text} for text in [*texts, "-5.00", -7]], key="=h")
-    assert [row["'=h"] for row in await place.read()] == [*(f"'{text}" for text in texts), "-5.00", "-7"]
+        await place.save([{"=h": text} for text in [*texts, *harmless, -7]], key="=h")
+    assert [row["'=h"] for row in await place.read()] == [*(f"'{text}" for text in texts), *harmless, "-7"]
 
 
 @pytest.mark.parametrize(
@@ -211,15 +246,31 @@ async def test_a_csv_keeps_the_dialect_it_was_saved_in(local, root, name, text, 
 async def test_an_upsert_into_a_european_spreadsheet(local, root, name):
     path = root / f"{name}.csv"
     path.write_bytes("Prices\r\nSKU;Name;Price\r\n1;Café crème;2,50\r\n2;Tea;3\r\n".encode("cp1252"))
-    await local.call("save_records", records=[{"sku": 2, "name": "茶", "price": 7.5}], target=path.name, key="sku")
+    order = {"records": [{"sku": 2, "name": "茶", "price": 7.5}], "target": path.name, "key": "sku"}
+    assert "cp1252 has no '茶'" in await local.failure("save_records", **order, encoding="windows-1252")
+    await local.call("save_records", **order, encoding="windows-1252", csv_bom=True)
     assert path.read_bytes() == 'Prices\r\nSKU;Name;Price\r\n1;Café crème;2,50\r\n2;茶;"7,5"\r\n'.encode("utf-8-sig")
 
 
-async def test_a_csv_of_mixed_encodings_is_not_converted(local, root, name):
-    path, content = root / f"{name}.csv", "name\nСыр и хлеб\n".encode() + b"Caf\xe9\n"
-    path.write_bytes(content)
-    assert "mixes encodings" in await local.failure("save_records", records=[{"name": "é"}], target=path.name)
-    assert path.read_bytes() == content
+@pytest.mark.parametrize("rows_before", [0, 30_000])
+@pytest.mark.parametrize(("old", "new", "encoding"), [("Łódź", "Zoë", "cp1250"), ("東京", "大阪", "shift_jis")])
+async def test_a_guessed_encoding_is_never_written_back(local, root, name, old, new, encoding, rows_before):
+    path, text = root / f"{name}.csv", "name\n" + "Paris\n" * rows_before + f"{old}\n"
+    path.write_bytes(text.encode(encoding))
+    order = {"records": [{"name": new}], "target": path.name}
+    assert "Name its encoding" in await local.failure("save_records", **order)
+    assert "not an encoding" in await local.failure("save_records", **order, encoding="polish")
+    assert path.read_bytes() == text.encode(encoding)
+    await local.call("save_records", **order, encoding=encoding)
+    assert path.read_bytes() == f"{text}{new}\n".encode(encoding)
+
+
+async def test_the_mark_for_excel_is_an_argument_and_then_stays(local, root, name):
+    place = Place(local, "csv", name)
+    await place.save([{"unit": "m²"}])
+    await place.save([{"unit": "km²"}], csv_bom=True)
+    await place.save([{"unit": "ha"}])
+    assert (root / place.target).read_bytes() == "unit\r\nm²\r\nkm²\r\nha\r\n".encode("utf-8-sig")
 
 
 @pytest.mark.parametrize(("kind", "form"), [("json", "[{},\r\n{}]"), ("jsonl", "{}\r\n{}")])

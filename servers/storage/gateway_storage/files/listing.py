@@ -9,6 +9,7 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from gateway_common.filenames import composed
 from gateway_storage.deadline import Deadline
 from gateway_storage.files.root import Root
 
@@ -36,13 +37,15 @@ def describe(root: Root, path: Path) -> Entry:
 
 def search(root: Root, start: Path, pattern: str, deadline: Deadline) -> Iterator[Entry]:
     """The files that match a glob. Linked folders are not entered."""
+    pattern = composed(pattern)
     wanted = [part for part in pattern.split("/") if part not in ("", ".")] if "/" in pattern else ["**", pattern]
     os.scandir(start).close()  # os.walk would hide that it is missing.
     for folder, subfolders, names in os.walk(start):
         deadline.check()
         subfolders.sort()
         for path in (Path(folder, name) for name in sorted(names)):
-            if _matches(path.relative_to(start).parts, wanted) and (entry := describe(root, path))["type"] == "file":
+            parts = [composed(part) for part in path.relative_to(start).parts]
+            if _matches(parts, wanted) and (entry := describe(root, path))["type"] == "file":
                 yield entry
 
 

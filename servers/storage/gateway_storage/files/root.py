@@ -1,14 +1,13 @@
 """The folder that the tools for files cannot leave."""
 
-import errno
 import os
-import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from gateway_common.errors import ToolError
+from gateway_common.filenames import as_stored
+from gateway_storage.files.writing import require_plain, sweep
 
 
 class Root:
@@ -19,6 +18,7 @@ class Root:
         except OSError as error:
             advice = "Correct root in this server's config."
             raise ToolError("invalid_config", f"{folder} cannot be a folder: {error.strerror}. {advice}") from None
+        sweep(self.folder)
 
     @contextmanager
     def at(self, given: str) -> Iterator[Path]:
@@ -26,8 +26,8 @@ class Root:
         if "\0" in given:
             raise ToolError("invalid_arguments", "The path holds a NUL character. Remove it.")
         try:
-            path = self.follow(self.folder / (os.path.expanduser(given) if given.startswith("~/") else given))  # noqa: PTH111
-            if path is None:
+            written = self.folder / (Path(given).expanduser() if given.startswith("~/") else given)
+            if (path := self.follow(as_stored(written))) is None:
                 advice = "Give a path inside it, or change root in this server's config."
                 raise ToolError("outside_root", f"{given!r} leads out of {self.folder}. {advice}")
             yield path
@@ -46,33 +46,8 @@ class Root:
 
 def read_bytes(path: Path, limit: int, setting: str) -> bytes:
     size = path.stat().st_size
-    _require_plain(path)
+    require_plain(path)
     if size > limit:
         advice = f"Use a smaller file, or raise {setting} in this server's config."
         raise ToolError("too_large", f"{path.name} has {size:,} bytes, over the limit of {limit:,}. {advice}")
     return path.read_bytes()
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """A reader, or a crash, finds the old content or the new."""
-    if path.exists():
-        _require_plain(path)
-        if not os.access(path, os.W_OK):  # A rename asks only the folder, and would replace a protected file.
-            raise PermissionError(errno.EACCES, "It is read-only")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, partial)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def _require_plain(path: Path) -> None:
-    if not path.is_file():  # Opening a named pipe would wait for ever.
-        raise ToolError("file_error", f"{path} is a folder or a device, not a file. Give the path of a file.")

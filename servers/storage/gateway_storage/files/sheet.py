@@ -1,14 +1,23 @@
 """Adds records to CSV, in the dialect in which it was found, and safe to open in a spreadsheet."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 from gateway_storage.files.layout import Layout, Row, loosely, read_layout
-from gateway_storage.records import Batch, upsert
+from gateway_storage.records import Batch, Updates
+from gateway_storage.upserts import upsert_rows
 from gateway_storage.values import json_text
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
-_NEGATIVE_NUMBER = re.compile(r"-\d+(?:[.,]\d+)*")
+# These begin like a formula, but can call or refer to nothing.
+_HARMLESS = re.compile(
+    r"""-+ | \+ | \+/-
+    | (?: - | \+(?!\d{4}) )  # A spreadsheet would drop the plus of a telephone number.
+      [$€£¥₹]? (?: \d+ (?:[.,]\d+)* | \.\d+ ) (?: [eE][+-]?\d+ )?
+      (?: [ \xa0\u202f]? (?: [%‰$€£¥₹] | °[CF]? | [^\W\d_]{1,4} ) )?""",
+    re.VERBOSE,
+)
 # Three digits after a comma may be thousands, so they prove nothing.
 _DECIMAL_COMMA = re.compile(r"-?\d[\d.\s]*,(?:\d\d?|\d{4,})")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
@@ -17,24 +26,27 @@ Cells = dict[int, str]
 """By position, which keeps those under a repeated or missing heading."""
 
 
-def merge_csv(text: str, batch: Batch) -> tuple[str, int]:
-    """The text with the records in it, and how many of those updated a row. Other rows stay as they were written."""
+def merge_csv(text: str, batch: Batch) -> tuple[str, Updates]:
+    """The text with the records in it, and what they updated. Other rows stay as they were written."""
     layout = read_layout(text, batch.fields)
     heading = dict(enumerate(layout.heading.cells))
     position = _positions(heading, batch.fields, width=max(len(row.cells) for row in (layout.heading, *layout.body)))
     commas = {name for name, at in position.items() if _has_decimal_commas(layout, at)}
-    rows: list[Any] = [dict(enumerate(row.cells)) for row in layout.body]
-    new: list[Any] = [
-        {position[name]: _cell(value, decimal_comma=name in commas) for name, value in record.items()}
-        for record in batch.records
+    records = [
+        {name: _cell(value, decimal_comma=name in commas) for name, value in record.items()} for record in batch.records
     ]
-    updated = 0
-    if batch.mode == "upsert" and new:
-        key = [position[name] for name in batch.key]
-        updated = upsert(rows, new, lambda row: tuple(_bare(row.get(at, "")) for at in key))
-    else:
-        rows += new
-    return _written(layout, [heading, *rows] if heading else []), updated
+    rows = [dict(enumerate(row.cells)) for row in layout.body]
+    updates = Updates()
+    if batch.mode == "upsert" and records:
+        named = [{name: row.get(at, "") for name, at in position.items()} for row in rows]
+        updates = upsert_rows(
+            named, replace(batch, records=records), lambda row: tuple(_bare(row[name]) for name in batch.key)
+        )
+        for row, merged in zip(rows, named, strict=False):
+            row.update({at: merged[name] for name, at in position.items() if merged[name] != row.get(at, "")})
+        records = named[len(rows) :]
+    rows += ({position[name]: cell for name, cell in record.items()} for record in records)
+    return _written(layout, [heading, *rows] if heading else []), updates
 
 
 def _cell(value: Any, *, decimal_comma: bool = False) -> str:
@@ -43,7 +55,7 @@ def _cell(value: Any, *, decimal_comma: bool = False) -> str:
         return json_text(value).replace(".", ",")
     if not isinstance(value, str):
         return "" if value is None else json_text(value)
-    return f"'{value}" if _FORMULA.match(value) and not _NEGATIVE_NUMBER.fullmatch(value) else value
+    return f"'{value}" if _FORMULA.match(value) and not _HARMLESS.fullmatch(value) else value
 
 
 def _bare(text: str) -> str:

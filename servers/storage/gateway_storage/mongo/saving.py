@@ -12,21 +12,22 @@ from gateway_common.errors import ToolError
 from gateway_storage.deadline import Deadline
 from gateway_storage.locks import locked
 from gateway_storage.mongo.client import Mongo
-from gateway_storage.records import Batch, Outcome, Record, identity
+from gateway_storage.records import Batch, Outcome, Record, Updates, identity
+from gateway_storage.upserts import EMPTY_TEXTS, differs, refuse_wipe
 
 _LARGEST_DOCUMENT = 16 * 1024 * 1024
 
 
 def save_to_collection(mongo: Mongo, name: str, batch: Batch, deadline: Deadline) -> Outcome:
-    updated = 0
+    updates = Updates()
     with locked(name, deadline), mongo.collection(name, deadline) as collection:
         if batch.mode == "replace":
             _replace(collection, batch.records, deadline)
         elif batch.mode == "upsert":
-            updated = _upsert(collection, batch, deadline)
+            updates = _upsert(collection, batch, deadline)
         else:
             write(collection, batch.records)
-    return Outcome(mongo.location, len(batch.records) - updated, updated)
+    return Outcome(mongo.location, updates)
 
 
 def write(collection: Collection[Record], new: list[Record], changes: Sequence[tuple[Record, Record]] = ()) -> None:
@@ -53,17 +54,23 @@ def write(collection: Collection[Record], new: list[Record], changes: Sequence[t
             raise
 
 
-def _upsert(collection: Collection[Record], batch: Batch, deadline: Deadline) -> int:
+def _upsert(collection: Collection[Record], batch: Batch, deadline: Deadline) -> Updates:
     if paths := [name for name in batch.key if "." in name or name.startswith("$")]:
         raise ToolError("invalid_arguments", f"MongoDB cannot match on a field called {paths[0]!r}. Use another key.")
     wanted = {identity(record, batch.key): record for record in batch.records}
     candidates = collection.find({name: {"$in": [record[name] for record in batch.records]} for name in batch.key})
     found = [(old, each) for old in candidates if (each := identity(Mongo.to_json(old), batch.key)) in wanted]
     matched = {each for _, each in found}
+    changed = {each for old, each in found if differs(old, wanted[each])}
+    refuse_wipe(
+        batch,
+        [(old, wanted[each]) for old, each in found],
+        lambda field: collection.count_documents({field: {"$nin": [None, [], {}, *EMPTY_TEXTS]}}),
+    )
     deadline.check()
     new = [record for each, record in wanted.items() if each not in matched]
     write(collection, new, [(old, old | wanted[each]) for old, each in found])
-    return len(matched)
+    return Updates(len(matched), len(changed))
 
 
 def _replace(collection: Collection[Record], records: list[Record], deadline: Deadline) -> None:

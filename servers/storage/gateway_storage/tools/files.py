@@ -4,14 +4,17 @@ import base64
 from collections.abc import Iterable
 from typing import Annotated, Literal
 
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from gateway_common.errors import ToolError
 from gateway_common.tools import Call, Example, Toolset
 from gateway_storage.deadline import Deadline
+from gateway_storage.files.contents import ContentSearch, Match
 from gateway_storage.files.listing import Entry, describe, search
-from gateway_storage.files.root import read_bytes, write_atomically
+from gateway_storage.files.root import read_bytes
 from gateway_storage.files.text import as_text
+from gateway_storage.files.writing import write_atomically
 from gateway_storage.locks import locked
 from gateway_storage.state import State
 from gateway_storage.values import from_base64, take
@@ -21,6 +24,8 @@ tools = Toolset("filesystem")
 Encoding = Literal["text", "base64"]
 FilePath = Annotated[str, "The file's path, relative to the storage folder."]
 Folder = Annotated[str, "A folder's path, relative to the storage folder."]
+
+Glob = Annotated[str, "A glob. Without a slash, as in *.csv, it matches names at any depth. ** spans folders."]
 
 
 class Written(TypedDict):
@@ -37,6 +42,12 @@ class Entries(TypedDict):
     root: str
     entries: list[Entry]
     truncated: bool
+
+
+class Matches(TypedDict):
+    matches: list[Match]
+    truncated: bool
+    warnings: list[str]
 
 
 @tools.tool(
@@ -115,18 +126,54 @@ async def list_directory(call: Call[State], path: Folder = ".") -> Entries:
 )
 async def search_files(
     call: Call[State],
-    pattern: Annotated[str, "A glob. Without a slash, as in *.csv, it matches names at any depth. ** spans folders."],
+    pattern: Glob,
     path: Folder = ".",
 ) -> Entries:
     """Find files in the storage folder by a glob pattern on their names or paths."""
-    if pattern.startswith("/") or ".." in pattern.split("/"):
-        raise ToolError("outside_root", "A pattern cannot start with / or hold '..'. Give the folder as path.")
+    _require_relative(pattern)
 
     def find(deadline: Deadline) -> Entries:
         with call.state.root.at(path) as real:
             return _entries(call.state, search(call.state.root, real, pattern, deadline))
 
     return await call.state.run(find)
+
+
+@tools.tool(
+    read_only=True,
+    open_world=False,
+    time_ms=20,
+    examples=[
+        Example({"query": "prices"}, {"matches": [{"path": "notes/today.txt", "line": 1, "text": "Prices fell."}]})
+    ],
+)
+async def search_in_files(
+    call: Call[State],
+    query: Annotated[str, Field(min_length=1, max_length=1000), "The text to look for."],
+    pattern: Glob = "*",
+    path: Annotated[str, "The folder or the one file to search, relative to the storage folder."] = ".",
+    regex: Annotated[bool, "Take query as a regular expression."] = False,
+    match_case: Annotated[bool, "Tell capitals from small letters."] = False,
+    limit: Annotated[int, Field(ge=1), "The most lines to give."] = 100,
+) -> Matches:
+    """Search the contents of the text files in the storage folder, like grep. Gives each matching line with its file
+    and line number."""
+    _require_relative(pattern)
+
+    def find(deadline: Deadline) -> Matches:
+        root, settings = call.state.root, call.state.settings
+        searching = ContentSearch(query, is_regex=regex, match_case=match_case, deadline=deadline)
+        with root.at(path) as real:
+            files = [describe(root, real)] if real.is_file() else search(root, real, pattern, deadline)
+            matches, truncated = take(searching.matches(root, files, settings.max_file_bytes), settings, limit)
+        return Matches(matches=matches, truncated=truncated or searching.timed_out, warnings=searching.warnings())
+
+    return await call.state.run(find)
+
+
+def _require_relative(pattern: str) -> None:
+    if pattern.startswith("/") or ".." in pattern.split("/"):
+        raise ToolError("outside_root", "A pattern cannot start with / or hold '..'. Give the folder as path.")
 
 
 def _entries(state: State, found: Iterable[Entry]) -> Entries:
