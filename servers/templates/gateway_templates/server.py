@@ -2,9 +2,9 @@
 
 from gateway_common.server import serve
 from gateway_templates.state import Settings, lifespan
-from gateway_templates.tools import applying, editing, scraping
+from gateway_templates.tools import applying, editing, repairing, scraping
 
-TOOLSETS = [editing.tools, applying.tools, scraping.tools, editing.removal_tools]
+TOOLSETS = [editing.tools, applying.tools, repairing.tools, scraping.tools, editing.removal_tools]
 
 
 def main() -> None:

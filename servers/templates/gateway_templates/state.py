@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from anyio import to_thread
 from pydantic import BaseModel, Field
 
 from gateway_common.browser import Browser, BrowserSettings
@@ -14,7 +15,10 @@ from gateway_common.reading.page import Page
 from gateway_common.web.fetch import Fetcher
 from gateway_templates.fallback.breakers import Breakers
 from gateway_templates.fallback.replays import Replays
+from gateway_templates.memory import Memory
+from gateway_templates.repair.samples import LastRead
 from gateway_templates.store import Store
+from gateway_templates.template import Template
 
 
 class PrimaryBreaker(BaseModel, frozen=True):
@@ -39,6 +43,7 @@ class Settings(BrowserSettings):
 class State:
     settings: Settings
     store: Store
+    memory: Memory
     fetcher: Fetcher
     browser: Browser
     primary: Breakers
@@ -48,6 +53,10 @@ class State:
     async def fetch(self, url: str) -> Page:
         response = await self.fetcher.get_page(url, headers={"Accept": "text/html,*/*;q=0.8"})
         return self.page(await response.text(), response.url)
+
+    async def remember(self, template: Template, read: LastRead) -> list[str]:
+        """Keep samples for a later repair. Gives warnings."""
+        return await to_thread.run_sync(self.memory.add, template.template_id, read)
 
     def page(self, html: str, url: str | None) -> Page:
         if len(html) > (limit := self.settings.max_html_chars):
@@ -63,6 +72,7 @@ async def lifespan(settings: Settings) -> AsyncIterator[State]:
         yield State(
             settings,
             Store(settings.templates_dir or data / "templates"),
+            Memory(data / "last-read"),
             fetcher,
             browser,
             primary=Breakers("Fetching by HTTP", **settings.primary_breaker.model_dump()),

@@ -26,10 +26,13 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.expanduser().absolute()
 
-    def create(self, template: Template) -> Template:
+    def create(self, template: Template, unique: bool) -> Template:
         template.template_id = str(uuid.uuid4())
         template.created_at = template.updated_at = now()
         with self._locked():
+            if unique and any(template.name in (each.name, each.template_id) for each in self.all()[0]):
+                problem = f"There is already a template called {template.name!r}."
+                raise ToolError("template_exists", f"{problem} Choose another name.")
             self._write(template)
         return template
 

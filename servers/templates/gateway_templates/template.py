@@ -25,6 +25,7 @@ class Region(BaseModel):
     extract: Extract = "text"
     matches: Matches = "auto"
     transformations: list[str] = []
+    required: bool = False
 
 
 class Template(BaseModel):

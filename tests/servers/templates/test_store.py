@@ -119,3 +119,9 @@ def test_templates_outlive_the_install_and_the_alias_shares_them(world, site):
     assert without_the_extra.startswith("needs_setup: The fallback needs the page as html, or a browser.")
     assert '"extras": ["browser"]' in without_the_extra
     assert "HTTP 404" in without_the_extra
+
+
+async def test_a_name_that_must_be_unique_is_refused_the_second_time(templates):
+    first = await templates.call("create_template", name="Only", unique=True)
+    assert (await templates.failure("create_template", name="Only", unique=True)).startswith("template_exists: ")
+    assert (await templates.call("get_template", template_id="Only"))["template_id"] == first["template_id"]

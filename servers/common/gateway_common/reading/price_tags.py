@@ -147,7 +147,7 @@ def _standing(tag: Tag, texts: Texts) -> tuple[float, bool]:
     node = tag.node
     near = [node, *itertools.islice(ancestors(node), 2)]
     names = " ".join(word for each in near[:2] for word in naming_words(each))
-    if any(map(_is_struck, near)):
+    if any(map(is_struck, near)):
         return STRUCK, True
     lead = texts[tag.position][1].partition(tag.price.text)[0] or (texts[tag.position - 1][1] if tag.position else "")
     if _SUPERSEDED.search(names) or labels_former_price(lead):
@@ -165,7 +165,7 @@ def _standing(tag: Tag, texts: Texts) -> tuple[float, bool]:
     return 1.15 if _CURRENT.search(names) else 1, False
 
 
-def _is_struck(node: LexborNode) -> bool:
+def is_struck(node: LexborNode) -> bool:
     looks = (node.attrs.get("style") or "", (node.attrs.get("class") or "").split())
     return node.tag in ("del", "s", "strike") or any("line-through" in each for each in looks)
 

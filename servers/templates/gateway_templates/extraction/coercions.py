@@ -13,6 +13,19 @@ from gateway_common.prices import parse_price
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _GROUPED_NUMBER = re.compile(r"[-+−]?(?:\d{1,3}(?:[,.'’\s]\d{2,3})*[,.'’\s]\d{3}|\d+)(?:[.,]\d+)?")
+_NUMBER_AMONG_WORDS = re.compile(
+    r"""
+    (?P<minus> (?<![\w.,]) [-–] | −\s? )?                    # The hyphen of A-12 is none.
+    (?P<digits>
+        (?: [1-9]\d? (?:,\d\d)+ ,\d{3} | [1-9]\d{0,2} (?P<gap>[,.'’\s]) \d{3} (?:(?P=gap)\d{3})* ) (?!\d) (?:[.,]\d+)?
+      | \d+ (?:[.,]\d+)?
+      | (?<![\w.,]) [.,]\d+
+    )
+    (?P<scale> [kKM]\b )?
+    """,
+    re.VERBOSE,
+)
+_SCALES = {"k": 10**3, "m": 10**6}
 _DAY_AND_MONTH = re.compile(r"(?<![\d./:-])(\d\d?)([./-])(\d\d?)\2\d{2,4}\b")
 # The parser reads GMT+2 as POSIX does, two hours behind.
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)\s*(?=[-+]\d)")
@@ -27,6 +40,16 @@ def to_number(text: str) -> float:
     if _GROUPED_NUMBER.fullmatch(text) and (amount := parse_price(text).amount) is not None:
         return int(amount) if amount.as_tuple().exponent == 0 else _finite(amount)
     raise ValueError("it is not a number alone; use ParsePrice, or RegexExtract first")
+
+
+def first_number(text: str) -> float:
+    """The first number among words, as in `1 299 reviews`, `-5 °C` or `1.2k stars`."""
+    if not (found := _NUMBER_AMONG_WORDS.search(text)):
+        raise ValueError("it holds no number")
+    number = to_number(re.sub(r"^,", ".", found["digits"]))
+    if found["scale"]:
+        number = round(number * _SCALES[found["scale"].lower()])
+    return -number if found["minus"] else number
 
 
 def to_boolean(text: str) -> bool:

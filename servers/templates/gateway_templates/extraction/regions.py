@@ -10,7 +10,9 @@ from gateway_common.errors import ToolError
 from gateway_common.reading.page import Page
 from gateway_common.reading.text import one_line
 from gateway_templates.extraction.page import Document, text_of
+from gateway_templates.extraction.sale_prices import price_to_pay, without_former, without_struck_parts
 from gateway_templates.extraction.selectors import Match, Selectors, Value
+from gateway_templates.extraction.stand_ins import restore_elements
 from gateway_templates.extraction.transformations import FilteredOut, parse_transformation
 from gateway_templates.template import Region
 
@@ -28,13 +30,31 @@ class Reading:
     by_fallback: bool = False
     """The CSS selector found nothing, and the XPath served."""
 
+    @property
+    def has_value(self) -> bool:
+        """An element that waits for a script to fill it matches, but is empty."""
+        return any(each not in (None, "") for each in (self.value if isinstance(self.value, list) else [self.value]))
+
 
 class Reader:
     def __init__(self, page: Page) -> None:
         self.document = Document(page)
+        restore_elements(self.document.tree)
         self.selectors = Selectors(self.document)
         self._too_slow: set[str] = set()
         self._characters = 0
+
+    def items(self, root_selector: str) -> list[LexborNode]:
+        is_xpath = root_selector.lstrip().startswith(("/", "./", "("))
+        select = self.selectors.xpath if is_xpath else self.selectors.css
+        return [match for match in select(root_selector, self.document.root) if isinstance(match, LexborNode)]
+
+    def matches(self, region: Region, scope: LexborNode) -> list[Match]:
+        """What the region's values are read from."""
+        found: list[Match] = [*self.selectors.css(region.selector_css, scope)] if region.selector_css else []
+        if not found and region.selector_xpath:
+            found = self.selectors.xpath(region.selector_xpath, scope)
+        return _wanted(found, region)
 
     def read(self, region: Region, scope: LexborNode) -> Reading:
         """A region's failure is its own: the others are still read."""
@@ -68,7 +88,7 @@ class Reader:
 
     def _values(self, matches: list[Any], region: Region) -> list[Any]:
         values = []
-        for value in (self._value(match, region) for match in matches):
+        for value in (self._value(match, region) for match in _wanted(matches, region)):
             self._characters += len(str(value))
             if self._characters > _MAX_CHARACTERS:
                 problem = f"The matches hold over {_MAX_CHARACTERS:,} characters."
@@ -89,7 +109,20 @@ class Reader:
             return next((self.document.attribute(wanted, value) for value in values), None)
         if region.extract == "html":
             return self.document.inner_html(match)
+        if _is_one_price(region):
+            current = without_struck_parts(match)
+            return price_to_pay(current, text_of(current, is_price=True))
         return text_of(match, is_price=any(parse_transformation(each).reads_price for each in region.transformations))
+
+
+def _is_one_price(region: Region) -> bool:
+    """A region that wants all matches, or picks from the text by itself, gets former prices too."""
+    steps = region.transformations
+    return region.matches != "all" and bool(steps) and parse_transformation(steps[0]).reads_price
+
+
+def _wanted(matches: list[Match], region: Region) -> list[Match]:
+    return without_former(matches) if _is_one_price(region) else matches
 
 
 def _transformed(values: list[Any], region: Region) -> list[Any]:

@@ -24,7 +24,7 @@ _BEFORE_FIRST_SLASH = regex.compile(r"((?:\\.|[^\\/])*+)/(.*)", regex.S)
 _REFERENCE = regex.compile(r"(?|[$\\](\d+)|\$\{(\w+)\}|\$([a-zA-Z_]\w*)|\$(\$))")
 _USAGE = (
     "Use Trim, Lowercase, Uppercase, RemoveWhitespace, NormalizeWhitespace, StripHtml, DecodeHtml, ParseJson, "
-    "ParsePrice, Regex:PATTERN/REPLACEMENT, RegexExtract:PATTERN/GROUP, Filter:PATTERN or "
+    "ParseNumber, ParsePrice, Regex:PATTERN/REPLACEMENT, RegexExtract:PATTERN/GROUP, Filter:PATTERN or "
     "Coerce:string|number|boolean|date."
 )
 
@@ -129,6 +129,7 @@ _PLAIN: dict[str, Function] = {
     "striphtml": _strip_html,
     "decodehtml": html.unescape,
     "parsejson": coercions.from_json,
+    "parsenumber": coercions.first_number,
     "parseprice": coercions.to_amount,
     "parseprice:currency": coercions.to_currency,
     "coerce:string": str,

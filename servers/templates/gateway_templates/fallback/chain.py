@@ -9,7 +9,7 @@ from gateway_common.cpu import run_cpu
 from gateway_common.errors import ToolError
 from gateway_common.reading.page import Page
 from gateway_common.web.guard import parse_url
-from gateway_templates.extraction.reports import Applied, Metadata, apply
+from gateway_templates.extraction.reports import REQUIRED_MISSING, Applied, Metadata, apply
 from gateway_templates.state import State
 from gateway_templates.template import Template, now
 
@@ -58,7 +58,7 @@ class Chain:
         try:
             with self.state.primary.attempt(host):
                 page = await self.state.fetch(self.url)
-            fetched = page, await run_cpu(apply, self.template, page)
+            fetched = page, await self._apply(page)
             _require_data(fetched[1])  # As with a page that its scripts fill in. The host is well, though.
             return self._result("http", *fetched)
         except ToolError as error:
@@ -68,7 +68,7 @@ class Chain:
         try:
             with self.state.fallback.attempt(host):
                 page = self.given or await self._render()
-                applied = await run_cpu(apply, self.template, page)
+                applied = await self._apply(page)
                 _require_data(applied)
             return self._result("html" if self.given else "browser", page, applied)
         except ToolError as error:
@@ -76,7 +76,14 @@ class Chain:
             if fetched:
                 return self._result("http", *fetched)
             first = self._failures[0]
+            if first["error"] == REQUIRED_MISSING:  # That says more than the lack of a browser does.
+                raise ToolError(REQUIRED_MISSING, f"{first['message']} The fallback gave {error}") from None
             raise ToolError(error.code, f"{error.message} Before that, {first['error']}: {first['message']}") from None
+
+    async def _apply(self, page: Page) -> Applied:
+        applied, read = await run_cpu(apply, self.template, page)
+        applied["metadata"]["warnings"] += await self.state.remember(self.template, read)
+        return applied
 
     async def _render(self) -> Page:
         try:

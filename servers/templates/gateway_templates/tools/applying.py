@@ -7,8 +7,19 @@ from gateway_common.errors import ToolError
 from gateway_common.tools import Call, Example, Toolset
 from gateway_templates.extraction import reports
 from gateway_templates.state import State
-from gateway_templates.template import Region, Template
-from gateway_templates.tools.arguments import Attribute, Css, Html, TemplateId, Url, XPath, load_page, load_template
+from gateway_templates.template import Region
+from gateway_templates.tools.arguments import (
+    Attribute,
+    Css,
+    ExtractArgument,
+    Html,
+    MatchesArgument,
+    TemplateId,
+    Url,
+    XPath,
+    load_page,
+    load_with_regions,
+)
 
 tools = Toolset("parsing")
 
@@ -31,9 +42,11 @@ async def apply_template(
     call: Call[State], template_id: TemplateId, html: Html = None, url: Url = None
 ) -> reports.Applied:
     """Extract one record from a web page with a saved template. A region that no longer matches is null in data, and
-    is explained in metadata.errors."""
-    template = await _with_regions(call.state, template_id)
-    return await run_cpu(reports.apply, template, await load_page(call.state, html, url))
+    is explained in metadata.errors; if it is required, the call fails."""
+    template = await load_with_regions(call.state, template_id)
+    applied, read = await run_cpu(reports.apply, template, await load_page(call.state, html, url))
+    applied["metadata"]["warnings"] += await call.state.remember(template, read)
+    return applied
 
 
 @tools.tool(
@@ -60,8 +73,10 @@ async def extract_batch(
 ) -> reports.Batch:
     """Extract a record from each repeated item of a web page, such as product cards, list entries or table rows, with
     a saved template. The records are results[].data."""
-    template = await _with_regions(call.state, template_id)
-    return await run_cpu(reports.apply_to_items, template, await load_page(call.state, html, url), root_selector)
+    template = await load_with_regions(call.state, template_id)
+    batch, read = await run_cpu(reports.apply_to_items, template, await load_page(call.state, html, url), root_selector)
+    batch["metadata"]["warnings"] += await call.state.remember(template, read)
+    return batch
 
 
 @tools.tool(
@@ -91,8 +106,38 @@ async def inspect_selector(
     return await run_cpu(reports.inspect, region, await load_page(call.state, html, url))
 
 
-async def _with_regions(state: State, reference: str) -> Template:
-    template = await load_template(state, reference)
-    if not template.regions:
-        raise ToolError("empty_template", f"The template {template.name!r} has no regions. Add one with add_region.")
-    return template
+@tools.tool(
+    read_only=True,
+    open_world=True,
+    time_ms=15,
+    examples=[
+        Example(
+            {"html": _KETTLE + _MUG, "root_selector": "li", "selector_css": "b", "transformations": ["ParsePrice"]},
+            {"values": [24.5, None], "total": 2, "problem": "No value in 1 of 2 items. Nothing matches b."},
+        )
+    ],
+)
+async def preview_region(
+    call: Call[State],
+    html: Html = None,
+    url: Url = None,
+    root_selector: Annotated[str | None, "Read the region from each item that this matches."] = None,
+    selector_css: Css = None,
+    selector_xpath: XPath = None,
+    transformations: Annotated[list[str] | None, "As in add_region."] = None,
+    attribute: Attribute = None,
+    extract: ExtractArgument = "text",
+    matches: MatchesArgument = "auto",
+) -> reports.Preview:
+    """Try a region of a scraping template on a page without saving it: the values that it would give after its
+    transformations, for the page or for each of the first 20 items."""
+    region = Region(
+        name="preview",
+        selector_css=selector_css,
+        selector_xpath=selector_xpath,
+        attribute=attribute,
+        extract=extract,
+        matches=matches,
+        transformations=transformations or [],
+    )
+    return await run_cpu(reports.preview, region, await load_page(call.state, html, url), root_selector)

@@ -11,8 +11,16 @@ from gateway_common.errors import ToolError
 from gateway_common.tools import Call, Example, Toolset
 from gateway_templates.extraction.regions import check_regions
 from gateway_templates.state import State
-from gateway_templates.template import MAX_REGIONS, Extract, Matches, Region, Template
-from gateway_templates.tools.arguments import Attribute, Css, TemplateId, XPath, load_template
+from gateway_templates.template import MAX_REGIONS, Region, Template
+from gateway_templates.tools.arguments import (
+    Attribute,
+    Css,
+    ExtractArgument,
+    MatchesArgument,
+    TemplateId,
+    XPath,
+    load_template,
+)
 
 tools = Toolset("parsing")
 removal_tools = Toolset("parsing")
@@ -66,6 +74,7 @@ async def create_template(
     description: Annotated[str | None, "What it extracts, and from where."] = None,
     tags: Annotated[list[str] | None, "Labels for grouping templates."] = None,
     regions: Annotated[list[Region] | None, "Regions to start with, whose fields are those of add_region."] = None,
+    unique: Annotated[bool, "Refuse a name that another template has."] = False,
 ) -> Created:
     """Create a reusable scraping template, which is a saved set of named selectors, and get its UUID. Give it fields
     with add_region, then run it with apply_template or extract_batch."""
@@ -74,7 +83,7 @@ async def create_template(
         for region in regions:
             _add(template, region, replace=False)
         await run_cpu(check_regions, regions)
-    await to_thread.run_sync(call.state.store.create, template)
+    await to_thread.run_sync(call.state.store.create, template, unique)
     return Created(template_id=template.template_id, name=name, created_at=template.created_at)
 
 
@@ -104,15 +113,14 @@ async def add_region(
     transformations: Annotated[
         list[str] | None,
         "Applied in order: Trim, Lowercase, Uppercase, RemoveWhitespace, NormalizeWhitespace, StripHtml, DecodeHtml, "
-        "ParseJson, ParsePrice, ParsePrice:currency, Regex:PATTERN/REPLACEMENT, RegexExtract:PATTERN/GROUP, "
-        "Filter:PATTERN, Coerce:string|number|boolean|date.",
+        "ParseJson, ParseNumber, ParsePrice, ParsePrice:currency, Regex:PATTERN/REPLACEMENT, "
+        "RegexExtract:PATTERN/GROUP, Filter:PATTERN, Coerce:string|number|boolean|date.",
     ] = None,
     attribute: Attribute = None,
-    extract: Annotated[Extract, "Read the element's text or its inner HTML."] = "text",
-    matches: Annotated[
-        Matches, "auto gives one match as a value and several as a list; all is always a list."
-    ] = "auto",
+    extract: ExtractArgument = "text",
+    matches: MatchesArgument = "auto",
     replace: Annotated[bool, "Overwrite a region of the same name."] = False,
+    required: Annotated[bool, "Fail on a page, or an item, where this gives no value, instead of giving null."] = False,
 ) -> Edited:
     """Add a named field to a scraping template: a CSS selector or an XPath, and transformations that clean its
     value."""
@@ -124,6 +132,7 @@ async def add_region(
         extract=extract,
         matches=matches,
         transformations=transformations or [],
+        required=required,
     )
     await run_cpu(check_regions, [region])
     template = await to_thread.run_sync(call.state.store.edit, template_id, lambda each: _add(each, region, replace))
@@ -192,7 +201,9 @@ async def remove_region(call: Call[State], template_id: TemplateId, region_name:
 )
 async def delete_template(call: Call[State], template_id: TemplateId) -> Deleted:
     """Delete a saved scraping template for good."""
-    return Deleted(template_id=await to_thread.run_sync(call.state.store.delete, template_id), deleted=True)
+    deleted = await to_thread.run_sync(call.state.store.delete, template_id)
+    await to_thread.run_sync(call.state.memory.forget, deleted)
+    return Deleted(template_id=deleted, deleted=True)
 
 
 def _add(template: Template, region: Region, replace: bool) -> None:
