@@ -1,9 +1,20 @@
-"""Finds a file whose name is stored in another Unicode form than it was typed in."""
+"""Finds the file that a person means by a path."""
 
 import os
 import unicodedata
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+
+def local_path(given: str) -> Path:
+    """The real path of what was typed or pasted. Raises ValueError, OSError or RuntimeError if there can be none."""
+    text = given.strip().strip("\"'")  # "Copy as path" adds quotes.
+    local = url2pathname(urlsplit(text).path) if text.lower().startswith("file:") else text
+    if local.replace("\\", "/").startswith("//"):  # On Windows, resolving one sends the user's login to the host.
+        raise ValueError("it is on another machine")
+    return as_stored(Path(local).expanduser()).resolve()
 
 
 def composed(text: str) -> str:

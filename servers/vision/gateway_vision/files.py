@@ -2,10 +2,9 @@
 
 import tempfile
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from gateway_common.errors import ToolError
+from gateway_common.filenames import local_path
 from gateway_common.screenshots import belongs_to_another, is_own_screenshot
 from gateway_vision.decoding import check_image
 from gateway_vision.settings import Settings
@@ -34,14 +33,10 @@ def read_image(given: str, settings: Settings, caller: str | None) -> bytes:
 
 
 def _resolved(given: str) -> Path:
-    text = given.strip().strip("\"'")  # "Copy as path" adds quotes.
-    if text.lower().startswith(("http://", "https://", "data:")):
+    if given.strip(" \"'").lower().startswith(("http://", "https://", "data:")):
         raise ToolError("invalid_arguments", "image_path must be a local file. For a URL, capture a screenshot first.")
     try:
-        local = url2pathname(urlsplit(text).path) if text.lower().startswith("file:") else text
-        if local.replace("\\", "/").startswith("//"):  # On Windows, resolving one sends the user's login to the host.
-            raise ValueError("it is on another machine")
-        return Path(local).expanduser().resolve()
+        return local_path(given)
     except (OSError, RuntimeError, ValueError) as error:
         raise ToolError("invalid_arguments", f"image_path cannot be used: {error}. Check it.") from None
 

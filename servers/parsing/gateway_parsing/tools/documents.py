@@ -1,18 +1,89 @@
-"""The tool that reads PDFs."""
+"""The tools that read PDFs and other documents."""
 
 from base64 import b64decode
-from pathlib import Path
 from typing import Annotated
 
 import anyio.to_thread
+from pydantic import Field
+from typing_extensions import TypedDict
 
-from gateway_common.cpu import run_cpu
+from gateway_common.documents.formats import has_pdf_header
+from gateway_common.documents.reader import PdfOptions, page_text, read_document, read_pdf
 from gateway_common.errors import ToolError
+from gateway_common.filenames import local_path
 from gateway_common.tools import Call, Example, Toolset
-from gateway_parsing.pdf import Pdf, read_pdf
 from gateway_parsing.state import Settings, State
 
 tools = Toolset("extraction")
+
+Url = Annotated[str | None, "The file's URL. Give one of url, path and base64."]
+FilePath = Annotated[str | None, "A file inside one of this server's allowed_dirs."]
+Base64 = Annotated[str | None, "The file's bytes in Base64."]
+Pages = Annotated[str | None, "The pages of a PDF to read, such as '1-3,7'. Default: all."]
+Password = Annotated[str | None, "For an encrypted PDF."]
+Lang = Annotated[str | None, "The language of scanned pages, as a Tesseract code such as deu or eng+fra."]
+
+
+class Extracted(TypedDict):
+    markdown: str
+    warnings: list[str]
+    format: str
+    title: str | None
+    page_count: int | None
+    total_chars: int
+    next_offset: int | None
+
+
+class PdfPage(TypedDict):
+    page: int
+    text: str
+    scanned: bool
+
+
+class Pdf(TypedDict):
+    title: str | None
+    author: str | None
+    page_count: int
+    scanned: bool
+    pages: list[PdfPage]
+    warnings: list[str]
+
+
+@tools.tool(
+    read_only=True,
+    open_world=True,
+    time_ms=300,
+    cpu_intensive=True,
+    examples=[Example({"url": "https://example.com/report.pdf"}, {"format": "pdf", "page_count": 1, "warnings": []})],
+)
+async def extract_document(
+    call: Call[State],
+    *,
+    url: Url = None,
+    path: FilePath = None,
+    base64: Base64 = None,
+    pages: Pages = None,
+    password: Password = None,
+    lang: Lang = None,
+    max_chars: Annotated[int, Field(ge=1), "The most Markdown to return."] = 1_000_000,
+    offset: Annotated[int, Field(ge=0), "Where to start. Pass the last call's next_offset to read on."] = 0,
+) -> Extracted:
+    """Convert a document to Markdown: a PDF, Word (docx), Excel spreadsheet (xlsx), PowerPoint slides (pptx),
+    OpenDocument, RTF or EPUB file. Scanned PDF pages are read by OCR. warnings says what was left out."""
+    data = await _load(call.state, url, path, base64)
+    document = await read_document(data, call.state.settings, PdfOptions(pages, password, lang))
+    total, end = len(document.markdown), offset + max_chars
+    if end < total:
+        document.warnings.append(f"The Markdown was cut at {end:,} of {total:,} characters. Go on with offset={end}.")
+    return Extracted(
+        markdown=document.markdown[offset:end],
+        warnings=document.warnings,
+        format=document.format,
+        title=document.title,
+        page_count=document.page_count,
+        total_chars=total,
+        next_offset=end if end < total else None,
+    )
 
 
 @tools.tool(
@@ -30,23 +101,42 @@ tools = Toolset("extraction")
 async def extract_pdf(
     call: Call[State],
     *,
-    url: Annotated[str | None, "The PDF's URL. Give one of url, path and base64."] = None,
-    path: Annotated[str | None, "A file inside one of this server's allowed_dirs."] = None,
-    base64: Annotated[str | None, "The PDF's bytes in Base64."] = None,
-    pages: Annotated[str | None, "The pages to read, such as '1-3,7'. Default: all."] = None,
-    password: Annotated[str | None, "For an encrypted PDF."] = None,
+    url: Url = None,
+    path: FilePath = None,
+    base64: Base64 = None,
+    pages: Pages = None,
+    password: Password = None,
+    lang: Lang = None,
 ) -> Pdf:
-    """Extract the text of a PDF document, page by page. A page that is only a scanned image is flagged as scanned,
-    and needs OCR."""
+    """Extract the plain text of a PDF document, page by page, with the values of its form fields. A page that is only
+    a scanned image is flagged as scanned, and read by OCR."""
+    data = await _load(call.state, url, path, base64)
+    if not has_pdf_header(data):
+        raise ToolError("not_pdf", "This is not a PDF. Use extract_document or, for a web page, extract_article.")
+    try:
+        pdf = await read_pdf(
+            data, call.state.settings, PdfOptions(pages, password, lang, markdown=False, max_pages=None)
+        )
+    except ToolError as error:
+        raise ToolError("not_pdf" if error.code == "damaged_document" else error.code, error.message) from None
+    return Pdf(
+        title=pdf.title,
+        author=pdf.author,
+        page_count=pdf.page_count,
+        scanned=any(page.scanned for page in pdf.pages),
+        pages=[PdfPage(page=page.number, text=page_text(page), scanned=page.scanned) for page in pdf.pages],
+        warnings=pdf.warnings,
+    )
+
+
+async def _load(state: State, url: str | None, path: str | None, base64: str | None) -> bytes:
     if sum(map(bool, (url, path, base64))) != 1:
         raise ToolError("invalid_arguments", "Give exactly one of url, path and base64.")
     if url:
-        data = (await call.state.fetcher.get_page(url)).body
-    elif path:
-        data = await anyio.to_thread.run_sync(_read_file, path, call.state.settings)
-    else:
-        data = _decode(base64 or "")
-    return await run_cpu(read_pdf, data, pages, password)
+        return (await state.fetcher.get_page(url)).body
+    if path:
+        return await anyio.to_thread.run_sync(_read_file, path, state.settings)
+    return _decode(base64 or "")
 
 
 def _decode(text: str) -> bytes:
@@ -58,7 +148,7 @@ def _decode(text: str) -> bytes:
 
 def _read_file(written: str, settings: Settings) -> bytes:
     try:
-        path = Path(written).expanduser().resolve()
+        path = local_path(written)
         if not any(path.is_relative_to(folder.expanduser().resolve()) for folder in settings.allowed_dirs):
             raise ToolError("invalid_path", f"{path} is outside allowed_dirs. Add its folder in this server's config.")
         if not path.is_file():

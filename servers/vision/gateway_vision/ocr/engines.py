@@ -4,7 +4,9 @@ import anyio
 
 from gateway_common.cpu import run_cpu
 from gateway_common.errors import ToolError
-from gateway_vision.ocr import rapid, tesseract
+from gateway_common.tesseract import Tesseract
+from gateway_vision.ocr import rapid
+from gateway_vision.ocr.strips import enlarged_pngs
 from gateway_vision.settings import OcrEngine
 
 MAX_SECONDS = 100
@@ -13,17 +15,13 @@ _ADD_THE_EXTRA = 'add "extras": ["ocr"] to this server\'s entry in the config'
 
 
 async def read_text(image: bytes, lang: str, engine: OcrEngine, tesseract_path: str | None) -> str:
-    program = tesseract.find_program(tesseract_path)
     if engine == "auto":  # Whoever installed the extra wants it used, for the languages that it is known to read.
         engine = "rapidocr" if rapid.is_installed() and set(lang.split("+")) <= _RAPID_LANGUAGES else "tesseract"
     if engine == "rapidocr":
         if not rapid.is_installed():
             raise ToolError("needs_setup", f"RapidOCR is not installed. To install it, {_ADD_THE_EXTRA}.")
         return await run_cpu(rapid.read_text, image, seconds=MAX_SECONDS)
-    if program is None:
-        ways = "apt install tesseract-ocr, brew install tesseract, or winget install UB-Mannheim.TesseractOCR"
-        advice = f"Install it ({ways}), or set tesseract_path, or for RapidOCR {_ADD_THE_EXTRA}."
-        raise ToolError("needs_setup", f"Tesseract was not found. {advice}")
     with anyio.move_on_after(MAX_SECONDS):
-        return await tesseract.read_text(program, image, lang)
+        tesseract = await Tesseract.find(tesseract_path, lang, f", or for RapidOCR {_ADD_THE_EXTRA}")
+        return "\n".join(filter(None, [await tesseract.read(png) for png in await run_cpu(enlarged_pngs, image)]))
     raise ToolError("timeout", f"Reading the image took over {MAX_SECONDS} seconds. Try a part of it.")
