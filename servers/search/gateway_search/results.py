@@ -16,6 +16,7 @@ class Result(TypedDict):
     content_chars: NotRequired[int]
     content_next_offset: NotRequired[int]
     content_error: NotRequired[str]
+    content_warnings: NotRequired[list[str]]
 
 
 class ImageResult(TypedDict):
@@ -51,4 +52,5 @@ class PageContent(TypedDict):
     text_chars: int
     total_chars: int
     next_offset: int | None
+    warnings: list[str]
     duration_s: float

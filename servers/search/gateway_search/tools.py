@@ -129,6 +129,9 @@ async def get_page_content(
     reading = await call.state.reader.read(url, call.caller, continuing=offset > 0)
     whole = reading.content.text
     text = whole[offset : offset + max_chars]
+    next_offset = offset + max_chars if offset + max_chars < len(whole) else None
+    if next_offset:
+        call.warn(f"The text is cut. It has {len(whole):,} characters; set offset={next_offset} to read on.")
     return PageContent(
         url=url,
         final_url=reading.final_url,
@@ -136,7 +139,8 @@ async def get_page_content(
         text=text,
         text_chars=len(text),
         total_chars=len(whole),
-        next_offset=offset + max_chars if offset + max_chars < len(whole) else None,
+        next_offset=next_offset,
+        warnings=list(reading.content.warnings),
         duration_s=_since(started),
     )
 
@@ -153,7 +157,10 @@ async def _add_content(call: Call[State], result: Result, max_chars: int, second
     text = ""
     try:
         with anyio.fail_after(seconds):
-            text = (await call.state.reader.read(result["url"], call.caller)).content.text
+            content = (await call.state.reader.read(result["url"], call.caller)).content
+        text = content.text
+        if content.warnings:
+            result["content_warnings"] = list(content.warnings)
     except TimeoutError:
         result["content_error"] = f"timeout: The page took over {seconds:g} seconds. Try get_page_content."
     except ToolError as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from anyio import to_thread
@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 from gateway_common.browser import Browser, BrowserSettings
 from gateway_common.config import data_dir
 from gateway_common.errors import ToolError
+from gateway_common.reading.fetching import fetch_page
 from gateway_common.reading.page import Page
 from gateway_common.web.fetch import Fetcher
 from gateway_templates.fallback.breakers import Breakers
@@ -51,8 +52,8 @@ class State:
     replays: Replays
 
     async def fetch(self, url: str) -> Page:
-        response = await self.fetcher.get_page(url, headers={"Accept": "text/html,*/*;q=0.8"})
-        return self.page(await response.text(), response.url)
+        fetched = await fetch_page(self.fetcher, url)
+        return replace(self.page(fetched.html, fetched.url), warnings=fetched.warnings)
 
     async def remember(self, template: Template, read: LastRead) -> list[str]:
         """Keep samples for a later repair. Gives warnings."""

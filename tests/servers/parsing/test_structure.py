@@ -61,8 +61,7 @@ async def test_a_bad_xpath_is_quoted_back(parsing, xpath):
 
 
 async def test_xpath_never_drops_the_deep_part_of_a_page_silently(parsing):
-    assert await parsing.call("xpath_query", html="<div>" * 1000 + "<p>a", xpath="//p/text()") == ["a"]
-    assert (await parsing.failure("xpath_query", html="<div>" * 5000 + "<p>a", xpath="//p")).startswith("too_complex")
+    assert await parsing.call("xpath_query", html="<div>" * 5000 + "<p>a", xpath="//p/text()") == ["a"]
 
 
 @pytest.mark.parametrize(

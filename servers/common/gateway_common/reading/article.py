@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Literal
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
 
+from gateway_common.reading.feeds import read_feed
 from gateway_common.reading.links import absolute, document_base
 from gateway_common.reading.markdown import markdown_of
 from gateway_common.reading.nodes import undisplayed
+from gateway_common.reading.notices import reveal_noscript
 from gateway_common.reading.page import Page
 from gateway_common.reading.text import block_text, inline_text, one_line, without_controls
 
@@ -37,6 +39,7 @@ class About(TypedDict):
 
 class Article(About):
     text: str
+    warnings: list[str]
 
 
 class Metadata(About):
@@ -48,7 +51,17 @@ class Metadata(About):
 def find_article(page: Page, output: Format = "text") -> Article:
     tree = page.parse()
     about = _about(tree, _read_metadata(tree, page.url), page.url)
-    return Article(**about, text=_main_text(tree, about["title"], page.url, output))
+    if feed := read_feed(tree):
+        about["title"] = feed.title or None
+    return Article(**about, text=_main_text(tree, about["title"], page.url, output), warnings=[])
+
+
+def find_main_text(page: Page) -> tuple[str, str]:
+    """The title as a browser's tab shows it, and the article's text. This is faster than `find_article`."""
+    tree = page.parse()
+    heading = tree.css_first("title:not(svg *)") or tree.css_first("h1")
+    title = one_line(heading.text()) if heading else ""
+    return title, _main_text(tree, title, page.url, "text")
 
 
 def find_metadata(page: Page) -> Metadata:
@@ -102,6 +115,10 @@ def _about(tree: LexborHTMLParser, found: "Document", url: str | None) -> About:
 def _main_text(tree: LexborHTMLParser, title: str | None, url: str | None, output: Format) -> str:
     from trafilatura import extract
 
+    if feed := read_feed(tree):
+        return _all_content(LexborHTMLParser(feed.as_html()), url, output == "markdown")
+    reveal_noscript(tree)
+    tree.strip_tags(["noscript"])
     headlines = {title, *map(inline_text, tree.css("h1")[:3])}
     _prune(tree)
     html = without_controls(tree.html or "")
@@ -126,7 +143,7 @@ def _all_content(tree: LexborHTMLParser, url: str | None, is_markdown: bool) -> 
     for node in tree.css("footer, aside"):
         node.remove(recursive=False)
     parts = (tree.css("main, [role=main]") or tree.css("body"))[:1]
-    return markdown_of(tree, parts, url) if is_markdown else "".join(map(block_text, parts))
+    return markdown_of(parts, document_base(tree, url)) if is_markdown else "".join(map(block_text, parts))
 
 
 def _prune(tree: LexborHTMLParser) -> None:

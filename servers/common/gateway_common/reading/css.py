@@ -10,7 +10,7 @@ from gateway_common.reading.nodes import following
 
 _STRING = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 # Quoted strings are matched first, so that nothing inside one is rewritten.
-_CONTAINS = re.compile(rf"{_STRING}|\\.|:(?:-soup-)?contains\(\s*({_STRING}|[\w-]+)\s*\)")
+_CONTAINS = re.compile(rf"{_STRING}|\\.|:(?:-soup-)?contains\(\s*({_STRING}|[^()\"'\\]+)\s*\)")
 _SCOPE = re.compile(rf"{_STRING}|\\.|(^(?=[>+~])|:scope\b)")
 _SIBLINGS = re.compile(r"(?::scope\s*)?([+~])")
 _SCOPE_MARK = "data-gateway-scope"
@@ -28,6 +28,7 @@ def select(scope: LexborHTMLParser | LexborNode, selector: str) -> list[LexborNo
 
 def select_from(scope: LexborNode, selector: str) -> list[LexborNode]:
     """Like `select`, for a selector that may start at `scope` itself: `> a`, `:scope > a`, or `+ dd` for a sibling."""
+    selector = selector.strip()
     if not selector.startswith((">", "+", "~")) and ":scope" not in selector:
         return select(scope, selector)
     # Lexbor has no :scope, so a passing attribute stands in for it.
@@ -48,12 +49,13 @@ def select_from(scope: LexborNode, selector: str) -> list[LexborNode]:
 
 def _invalid(selector: str) -> ToolError:
     advice = "Write one such as 'div.price > a[href]'; XPath, ::text and ::attr() are not CSS."
-    return ToolError("invalid_selector", f"{selector[:200]!r} is not a valid CSS selector. {advice}")
+    return ToolError("invalid_selector", f"{selector[:200]!r} is not a CSS selector. {advice}")
 
 
 def _for_lexbor(match: re.Match[str]) -> str:
     """Lexbor's `contains` sees only an element's own text, where that of jQuery sees its descendants' too."""
     if match[1] is None:
         return match[0]
-    own = f":lexbor-contains({match[1]})"
+    text = match[1] if match[1][0] in "\"'" else f'"{match[1].strip()}"'
+    own = f":lexbor-contains({text})"
     return f":is({own}, :has({own}))"

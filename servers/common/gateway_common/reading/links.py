@@ -7,10 +7,14 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
 
 from gateway_common.errors import ToolError
+from gateway_common.reading.feeds import read_feed
 from gateway_common.reading.page import Page
 from gateway_common.reading.text import inline_text, one_line, without_controls
 
 _IGNORED_IN_URLS = re.compile(r"[\t\n\r]")
+_HOLDS_LINK = re.compile(r"(?:data-(?:lazy-)?)?(?:href|src|url)|xlink:href|(?:form)?action|cite|poster")
+_IN_SRCSET = re.compile(r"([^\s,](?:\S*[^\s,])?)([^,]*)")
+_IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "data-lazy-srcset", "srcset")
 
 
 class Link(TypedDict):
@@ -21,6 +25,8 @@ class Link(TypedDict):
 def find_links(page: Page, base_url: str | None) -> list[Link]:
     tree = page.parse()
     base = document_base(tree, base_url or page.url)
+    if feed := read_feed(tree):
+        return [Link(url=absolute(entry.url, base), text=entry.title) for entry in feed.entries if entry.url]
     links = (
         Link(url=absolute(node.attributes.get("href") or "", base), text=label_of(node))
         for node in tree.css("a[href], area[href]")
@@ -50,11 +56,25 @@ def absolute(href: str, base: str | None) -> str:
 
 def image_source(image: LexborNode) -> str:
     """The address of the picture itself, where `src` may hold a placeholder until a script swaps it."""
-    for name in ("data-src", "data-lazy-src", "data-original", "src", "data-srcset", "srcset"):
-        written = (image.attrs.get(name) or "").strip()
-        if written and not written.startswith("data:"):
-            return written.split()[0].rstrip(",") if name.endswith("srcset") else written
+    in_picture = image.parent is not None and image.parent.tag == "picture"
+    for node in (image, *(image.parent.css("source") if image.parent and in_picture else ())):
+        for name in _IMAGE_SOURCES:
+            written = (node.attrs.get(name) or "").strip()
+            if written and not written.startswith(("data:", "about:")):
+                return written.split()[0].rstrip(",") if name.endswith("srcset") else written
     return ""
+
+
+def attribute_of(node: LexborNode, name: str, base: str | None) -> str | None:
+    """An attribute as a value: links are absolute, and the `src` of an image is the picture that it will show."""
+    if name == "src" and node.tag == "img" and (source := image_source(node)):
+        return absolute(source, base)
+    written = next((value or "" for own, value in node.attributes.items() if own.lower() == name), None)
+    if not written or written.isspace():  # An empty link would become the page's own address.
+        return written
+    if name.endswith("srcset"):
+        return _IN_SRCSET.sub(lambda candidate: absolute(candidate[1], base) + candidate[2], written)
+    return absolute(written, base) if _HOLDS_LINK.fullmatch(name) else without_controls(written)
 
 
 def label_of(link: LexborNode) -> str:

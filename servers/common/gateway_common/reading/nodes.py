@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+XML_MARK = "data-gateway-xml"
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 TEST_ATTRIBUTES = ("data-testid", "data-test", "data-qa", "data-cy", "data-role", "data-field")
 NAMING_ATTRIBUTES = ("class", "id", "itemprop", *TEST_ATTRIBUTES)
@@ -13,6 +14,7 @@ _CHROME = """nav, footer, aside, body > header, body > * > header:not(main > *, 
     [role=banner], [role=contentinfo], [role=menu], [role=menubar], [role=dialog], #header, #footer, #nav, #menu,
     #sidebar, .footer, .navbar, .nav, .menu, .sidebar, .breadcrumb, .breadcrumbs, .pagination, .dropdown-menu"""
 _NOT_DISPLAYED = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_NOT_SHOWN = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 _MODULE_CLASS = re.compile(r"\b([A-Za-z-]+)_([A-Za-z][A-Za-z-]*)__(?![a-z]{5})[\w-]{5}(?![\w-])")
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 
@@ -55,6 +57,27 @@ def written_names(node: LexborNode) -> str:
 
 def naming_words(node: LexborNode) -> list[str]:
     return name_words(written_names(node))
+
+
+def is_hidden(node: LexborNode) -> bool:
+    """Whether its own `hidden` or `style` hides it. Style sheets are not applied."""
+    if not node.is_element_node:
+        return False
+    attributes = node.attrs
+    if "hidden" in attributes:
+        return attributes["hidden"] != "until-found"
+    return "style" in attributes and bool(_NOT_SHOWN.search(attributes["style"] or ""))
+
+
+def is_permalink(link: LexborNode) -> bool:
+    """Whether this is the sign beside a heading that links to it."""
+    return "#" in (link.attrs.get("href") or "") and link.text(strip=True) in ("¶", "#", "§", "🔗", "\u200b", "\uf0c1")
+
+
+def is_xml(node: LexborNode) -> bool:
+    """Whether it is part of an XML document, such as a feed."""
+    root = node.parser.root
+    return root is not None and XML_MARK in root.attrs
 
 
 def undisplayed(tree: LexborHTMLParser) -> set[int]:

@@ -20,6 +20,7 @@ _WINDOW = 8192
 _CLOSED_BY_THE_NEXT = {"a", "dd", "dt", "li", "option", "p", "td", "th", "tr"}
 _TABLE_PART = re.compile(r"\s*+(?:<!--.*?-->\s*+)*+<(?:caption|colgroup|t[dhr]|tbody|tfoot|thead)[\s>]", re.I | re.S)
 _FRAME = re.compile(r"<(?:!doctype|html|head|body)[\s>]", re.IGNORECASE)
+_XML = re.compile(r"\s*+(?:<!--.*?-->\s*+)*+<(?:\?xml|(?:rss|feed|urlset|sitemapindex|rdf:RDF)[\s>])", re.DOTALL)
 _BINARY = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
@@ -28,6 +29,8 @@ class Page:
     html: str
     url: str | None = None
     parser: Parser = "lexbor"
+    warnings: tuple[str, ...] = ()
+    """Why a fetched page may not be the one that was wanted."""
 
     def source(self) -> str:
         """The markup, once it is known to be safe to parse."""
@@ -40,8 +43,16 @@ class Page:
         return html
 
     def parse(self) -> LexborHTMLParser:
-        """Build the parser's tree. Lexbor's is a browser's, except that rows and cells outside a table are kept."""
+        """Build the parser's tree. Lexbor's is a browser's, except that rows and cells outside a table are kept.
+
+        XML is read as XML, where `link` and `title` are elements like any other.
+        """
         html = self.source()
+        if may_be_xml(html):
+            from gateway_common.reading.xml import as_tree, parse_xml
+
+            if (root := parse_xml(html)) is not None:
+                return as_tree(root)
         if self.parser != "lexbor":
             from gateway_common.reading.soup import parse_with_soup
 
@@ -52,6 +63,10 @@ class Page:
 def is_document(html: str) -> bool:
     """Whether this is a whole page and not a fragment."""
     return bool(_FRAME.search(html))
+
+
+def may_be_xml(text: str) -> bool:
+    return bool(_XML.match(text))
 
 
 def _is_binary(html: str) -> bool:

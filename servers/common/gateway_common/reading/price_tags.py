@@ -35,6 +35,7 @@ _RATE = re.compile(r" ?(?:/|per )")
 _BARE_NUMBER = re.compile(r"[\d., ]+:?-?")
 _DIGITS = re.compile(r"\d+")
 _CENTS = re.compile(r"\d\d")
+_CENTS_NAMES = {"cent", "cents", "centavos", "centimes", "decimal", "decimals", "fraction"}
 _MAX_TAG_CHARS = 40
 _MAX_TAG_ELEMENTS = 12
 _MAX_TEXTS_IN_SCOPE = 200
@@ -130,15 +131,23 @@ def _completes(whole: Price, part: Price) -> bool:
 
 
 def _tag_text(node: LexborNode) -> str:
-    """With a point before raised cents, as in `$19<sup>99</sup>`. Empty for an element too large to be a price."""
-    elements = list(itertools.islice(node.traverse(), _MAX_TAG_ELEMENTS + 1))
-    if len(elements) > _MAX_TAG_ELEMENTS:
-        return ""
+    """Empty for an element too large to be a price."""
+    is_large = next(itertools.islice(node.traverse(), _MAX_TAG_ELEMENTS, None), None) is not None
+    return "" if is_large else price_text(node)
+
+
+def price_text(node: LexborNode) -> str:
+    """The text with a point before cents that have an element of their own, as in `19<sup>99</sup> kr`."""
     text = inline_text(node)
-    for part in reversed(elements[1:]):
-        cents = part.text().strip()
-        if _CENTS.fullmatch(cents) and (part.tag not in SEPARATORS or "cent" in " ".join(naming_words(part))):
-            return re.sub(rf"(?<=\d) ?{cents}(?!.*\d)", f".{cents}", text)
+    for part in reversed(list(itertools.islice(node.traverse(), 1, _MAX_TEXTS_IN_SCOPE))):
+        if not _CENTS.fullmatch(cents := part.text().strip()):
+            continue
+        if part.tag == "sup" or not _CENTS_NAMES.isdisjoint(naming_words(part)):
+            if places := list(re.finditer(rf"(?<=\d)[ ^]?{cents}(?![.,]?\d)", text)):
+                text = f"{text[: places[-1].start()]}.{cents}{text[places[-1].end() :]}"
+        elif part.tag not in SEPARATORS and (found := re.search(rf"(?<=\d)( ?){cents}(?!.*\d)", text)):
+            is_neighbour = found[1] and not find_prices(text[: found.start()])  # As in "Pack of 6 <b>25</b> €".
+            return text if is_neighbour else f"{text[: found.start()]}.{text[found.end(1) :]}"
     return text
 
 

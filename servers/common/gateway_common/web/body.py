@@ -24,6 +24,17 @@ async def read_capped(response: httpx.Response, max_bytes: int) -> AsyncIterator
         yield chunk
 
 
+async def unpacked(body: bytes, max_bytes: int) -> bytes:
+    """What a gzip file such as `sitemap.xml.gz` holds, within the same cap. Any other body stays as it is."""
+
+    async def whole() -> AsyncIterator[bytes]:
+        yield body
+
+    if not body.startswith(_GZIP_MAGIC):
+        return body
+    return b"".join([piece async for piece in _capped(_inflate(whole()), max_bytes)])
+
+
 async def _capped(chunks: AsyncIterator[bytes], max_bytes: int) -> AsyncIterator[bytes]:
     size = 0
     async for chunk in chunks:

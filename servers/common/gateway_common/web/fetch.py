@@ -86,6 +86,7 @@ class Fetcher:
         self.guard = guard or UrlGuard(settings)
         self.politeness = Politeness(settings)
         self.robots = Robots(self._download_robots)
+        self.max_body_bytes = settings.max_body_bytes
         self._settings = settings
         self._transports = Transports(self.guard)
 
@@ -129,7 +130,7 @@ class Fetcher:
                     redirects += 1
                     request = self._redirect(response.next_request, redirects, journey)
                 else:
-                    chunks = read_capped(response, options.get("max_bytes") or self._settings.max_body_bytes)
+                    chunks = read_capped(response, options.get("max_bytes") or self.max_body_bytes)
                     yield Stream(str(response.url), response.status_code, response.headers, chunks)
                     return
 

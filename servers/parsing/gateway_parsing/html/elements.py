@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 from gateway_common.reading.budget import Budget
 from gateway_common.reading.css import select
 from gateway_common.reading.nodes import outermost
+from gateway_common.reading.notices import reveal_noscript
 from gateway_common.reading.page import Page
 from gateway_common.reading.text import block_text, text_of, without_controls
 
@@ -51,5 +52,8 @@ def flat_element(tag: str, text: str, attributes: Mapping[str, str | None]) -> E
 
 
 def find_text(page: Page, selector: str | None) -> str:
-    nodes = outermost(select(page.parse(), selector or "body"))
+    tree = page.parse()
+    if not selector:
+        reveal_noscript(tree)
+    nodes = outermost(select(tree, selector or "body"))
     return "\n".join(filter(None, map(block_text, nodes)))

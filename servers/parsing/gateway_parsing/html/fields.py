@@ -9,15 +9,14 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from gateway_common.reading.budget import Budget
 from gateway_common.reading.css import select, select_from
-from gateway_common.reading.links import absolute, document_base, image_source
+from gateway_common.reading.links import absolute, attribute_of, document_base, image_source
 from gateway_common.reading.page import Page
 from gateway_common.reading.price_tags import former_among, tags_in
-from gateway_common.reading.text import text_of, without_controls
+from gateway_common.reading.text import text_of
 
 Row = dict[str, str | None]
 
 _READING = re.compile(r"(?<!\\)(@[\w:.-]+|::(?:all|image|old-price|price|value))\s*$")
-_URL_ATTRIBUTES = {"action", "data-src", "href", "poster", "src"}
 LABEL = re.compile(r"([^\W\d][\w .-]{0,24}?) ?(?:: |：)")
 
 
@@ -40,7 +39,7 @@ class Field:
         """Of the matches inside `scope`, or else of `scope` if that matches."""
         found = select_from(scope, self.selector) if self.selector else [scope]
         if self.reading.startswith("@"):
-            found = [node for node in found if self.reading[1:] in node.attrs]
+            found = [node for node in found if read(node, self.reading, base) is not None]
         nodes = [node for node in found if node.mem_id != scope.mem_id] or found
         values = (value for node in nodes if (value := read(node, self.reading, base)) is not None)
         if self.reading == "::all" and nodes:
@@ -59,11 +58,9 @@ def read(node: LexborNode, reading: str, base: str | None) -> str | None:
     if reading == "::value":
         text = text_of(node)
         return text[label.end() :] if (label := LABEL.match(text)) else text
-    if reading.startswith("@") or node.tag == "meta":
-        attribute = reading[1:] if reading.startswith("@") else "content"
-        written = without_controls(node.attrs.get(attribute) or "")
-        return absolute(written, base) if attribute in _URL_ATTRIBUTES else written
-    return text_of(node)
+    if reading.startswith("@"):
+        return attribute_of(node, reading[1:], base)
+    return attribute_of(node, "content", base) or "" if node.tag == "meta" else text_of(node)
 
 
 def find_rows(page: Page, selector: str, fields: dict[str, str], limit: int | None) -> list[Row]:

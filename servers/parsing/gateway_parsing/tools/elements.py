@@ -9,7 +9,7 @@ from gateway_common.tools import Call, Example, Toolset
 from gateway_parsing.html.elements import Element, find_attributes, find_elements, find_text
 from gateway_parsing.html.fields import Row, find_rows
 from gateway_parsing.state import State
-from gateway_parsing.tools.source import Html, ParserName, Url, load_page
+from gateway_parsing.tools.source import Html, ParserName, Url, load_page, within_limit
 
 tools = Toolset("parsing")
 
@@ -54,8 +54,10 @@ async def find_all(
     document order, or with fields a row for each, such as the name and price of every product card."""
     page = await load_page(call, html, url, parser)
     if fields:
-        return await run_cpu(find_rows, page, selector, fields, limit)
-    return cast(list[Row], await run_cpu(find_elements, page, selector, limit))
+        rows = await run_cpu(find_rows, page, selector, fields, limit and limit + 1)
+    else:
+        rows = cast(list[Row], await run_cpu(find_elements, page, selector, limit and limit + 1))
+    return within_limit(call, rows, limit)
 
 
 @tools.tool(

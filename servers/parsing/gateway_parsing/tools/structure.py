@@ -10,7 +10,7 @@ from gateway_parsing.html.outline import Outline, find_outline
 from gateway_parsing.html.validity import Validity, check
 from gateway_parsing.html.xpath import Found, query
 from gateway_parsing.state import State
-from gateway_parsing.tools.source import Html, ParserName, Url, load_page
+from gateway_parsing.tools.source import Html, ParserName, Url, load_page, within_limit
 
 tools = Toolset("parsing")
 
@@ -59,7 +59,8 @@ async def xpath_query(
 ) -> Found:
     """Evaluate an XPath expression on HTML, or on XML such as a feed or sitemap. Gives a list of elements (tag, text
     and attributes) or strings, or the one value of a function such as count()."""
-    return await run_cpu(query, await load_page(call, html, url), xpath, limit)
+    found = await run_cpu(query, await load_page(call, html, url), xpath, limit and limit + 1)
+    return within_limit(call, found, limit) if isinstance(found, list) else found
 
 
 @tools.tool(

@@ -3,13 +3,14 @@
 import json
 import math
 import re
-from datetime import date, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from dateutil import parser  # type: ignore[import-untyped, unused-ignore]
-
+from gateway_common.errors import ToolError
 from gateway_common.nesting import shallow
 from gateway_common.prices import parse_price
+from gateway_common.reading import dates
+from gateway_common.reading.symbols import TICK
 
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _GROUPED_NUMBER = re.compile(r"[-+−]?(?:\d{1,3}(?:[,.'’\s]\d{2,3})*[,.'’\s]\d{3}|\d+)(?:[.,]\d+)?")
@@ -26,11 +27,9 @@ _NUMBER_AMONG_WORDS = re.compile(
     re.VERBOSE,
 )
 _SCALES = {"k": 10**3, "m": 10**6}
-_DAY_AND_MONTH = re.compile(r"(?<![\d./:-])(\d\d?)([./-])(\d\d?)\2\d{2,4}\b")
-# The parser reads GMT+2 as POSIX does, two hours behind.
-_ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)\s*(?=[-+]\d)")
+_WITH_DOTS = re.compile(r"\d\. ?\d\d?\. ?\d\d")  # Such a date starts with its day everywhere.
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
-_LONGEST_DATE = 100
+_LONGEST_DATE = 500
 
 
 def to_number(text: str) -> float:
@@ -53,37 +52,32 @@ def first_number(text: str) -> float:
 
 
 def to_boolean(text: str) -> bool:
-    return text.strip().lower() in ("true", "yes", "1")
+    return text.strip().lower() in ("true", "yes", "1", TICK, "✔")
 
 
-def to_date(text: str, *, day_first: bool | None = None) -> str:
-    """ISO 8601, with a time only if the text has one."""
-    text = text.strip()
-    for kind in (date, datetime):
-        try:
-            return kind.fromisoformat(text).isoformat()
-        except ValueError:
-            continue
-    text = _ZONE_BEFORE_OFFSET.sub("", text)
-    numeric = _DAY_AND_MONTH.search(text)
-    if numeric and day_first is None:
-        first, second = int(numeric[1]), int(numeric[3])
-        if numeric[2] != "." and first != second and max(first, second) <= 12:
-            raise ValueError("either number may be the month; use Coerce:date/dmy or Coerce:date/mdy")
-        day_first = numeric[2] == "."
+def to_date(text: str, *, order: dates.Order | None = None) -> str:
+    """ISO 8601, as `utility.parse_date` reads it. Where that would have to guess the day, this fails."""
+    text = text.strip()[:_LONGEST_DATE]
     try:
-        # The parser fills what is missing from a default, so two defaults show what that was.
-        one, other = (
-            parser.parse(
-                text[:_LONGEST_DATE], default=default, dayfirst=bool(numeric and day_first), tzinfos=_offset_only
-            )
-            for default in (datetime(2000, 1, 1, 0), datetime(2004, 3, 2, 1))
-        )
-    except (ValueError, OverflowError):
-        raise ValueError("it is not a date alone; use RegexExtract first") from None
-    if one.date() != other.date():
+        found = dates.parse(text, dates.Hints(order))
+    except ToolError:
+        raise ValueError("it is not one date; use RegexExtract first") from None
+    if found["alternative"] and not _WITH_DOTS.search(text):
+        raise ValueError("either number may be the month; use Coerce:date/dmy or Coerce:date/mdy")
+    if found["precision"] not in ("day", "time") or _lacks_year(text, order, found["iso"]):
         raise ValueError("it lacks a day, a month or a year")
-    return str((one if one.hour == other.hour else one.date()).isoformat())
+    return found["iso"]
+
+
+def _lacks_year(text: str, order: dates.Order | None, iso: str) -> bool:
+    """Read at another time, `March 4` changes only its year, where `yesterday` changes its day too."""
+    if iso[:4] in text:
+        return False
+    try:
+        later = dates.parse(text, dates.Hints(order, now=(datetime.now(UTC) + timedelta(days=500)).isoformat()))["iso"]
+    except ToolError:  # February 29
+        return True
+    return later[:4] != iso[:4] and later[4:10] == iso[4:10]
 
 
 def to_amount(text: str) -> float:
@@ -112,8 +106,3 @@ def _finite(number: Any) -> float:
     if math.isfinite(value := float(number)):
         return value
     raise ValueError("it holds a number that JSON cannot")
-
-
-def _offset_only(name: str | None, offset: int | None) -> int | None:
-    """A name such as CST means several zones, and must not be read as this machine's."""
-    return offset

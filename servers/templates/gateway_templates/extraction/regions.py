@@ -8,7 +8,6 @@ from selectolax.lexbor import LexborNode
 
 from gateway_common.errors import ToolError
 from gateway_common.reading.page import Page
-from gateway_common.reading.text import one_line
 from gateway_templates.extraction.page import Document, text_of
 from gateway_templates.extraction.sale_prices import price_to_pay, without_former, without_struck_parts
 from gateway_templates.extraction.selectors import Match, Selectors, Value
@@ -99,14 +98,9 @@ class Reader:
 
     def _value(self, match: Match, region: Region) -> Any:
         if isinstance(match, Value):
-            if not isinstance(match.value, str):
-                return int(match.value) if isinstance(match.value, float) and match.value.is_integer() else match.value
-            if match.attribute:
-                return self.document.attribute(match.attribute, match.value)
-            return one_line(match.value) or None  # The space between two tags is a text node too.
-        if wanted := (region.attribute or "").lower():
-            values = (value for name, value in match.attributes.items() if name.lower() == wanted)
-            return next((self.document.attribute(wanted, value) for value in values), None)
+            return match.value
+        if region.attribute:
+            return self.document.attribute(match, region.attribute)
         if region.extract == "html":
             return self.document.inner_html(match)
         if _is_one_price(region):

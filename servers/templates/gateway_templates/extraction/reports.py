@@ -192,7 +192,7 @@ def _item(readings: dict[str, Reading]) -> Item:
 def _metadata(template: Template, page: Page, items: list[dict[str, Reading]], started: float) -> Metadata:
     """A region is `ok` if any item gave it. Each one that some item lacks has a line in `errors`."""
     statuses: dict[str, Status] = {}
-    errors, warnings = [], []
+    errors, warnings = [], list(page.warnings)
     for name in (region.name for region in template.regions):
         readings = [item[name] for item in items]
         seen = {reading.status for reading in readings}

@@ -10,8 +10,8 @@ from typing import Any
 import regex
 
 from gateway_common.errors import ToolError
+from gateway_common.reading.text import SEPARATORS
 from gateway_templates.extraction import coercions
-from gateway_templates.extraction.page import BLOCK_TAGS
 
 Function = Callable[[str], Any]
 
@@ -69,9 +69,7 @@ def parse_transformation(written: str) -> Transformation:
 
 def _strip_html(text: str) -> str:
     """Entities stay, for DecodeHtml to decode once."""
-    gaps = _MARKUP.sub(
-        lambda m: " " if BLOCK_TAGS.fullmatch((m["tag"] or "").lower()) else "", text, timeout=_REGEX_SECONDS
-    )
+    gaps = _MARKUP.sub(lambda m: " " if (m["tag"] or "").lower() in SEPARATORS else "", text, timeout=_REGEX_SECONDS)
     return " ".join(gaps.split())
 
 
@@ -136,7 +134,7 @@ _PLAIN: dict[str, Function] = {
     "coerce:number": coercions.to_number,
     "coerce:boolean": coercions.to_boolean,
     "coerce:date": coercions.to_date,
-    "coerce:date/dmy": functools.partial(coercions.to_date, day_first=True),
-    "coerce:date/mdy": functools.partial(coercions.to_date, day_first=False),
+    "coerce:date/dmy": functools.partial(coercions.to_date, order="DMY"),
+    "coerce:date/mdy": functools.partial(coercions.to_date, order="MDY"),
 }
 _WITH_PATTERN = {"regex": _replacing, "regexextract": _extracting, "filter": _filtering}

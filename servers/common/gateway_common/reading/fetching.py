@@ -1,0 +1,58 @@
+"""Fetches a page as a reader gets it: unpacked, past any forward, and with a word on what stands in its way."""
+
+import codecs
+import re
+from dataclasses import dataclass, replace
+
+from gateway_common.cpu import run_cpu
+from gateway_common.errors import ToolError
+from gateway_common.reading.notices import find_notices
+from gateway_common.reading.page import Page, may_be_xml
+from gateway_common.web.body import unpacked
+from gateway_common.web.fetch import Fetcher, Response
+
+_ACCEPT = "text/html,application/xhtml+xml,*/*;q=0.8"
+_MARKUP = re.compile(r"\s*(?:<(?:!--|\?xml)[^>]*>\s*)*<(!doctype html|html|head|body)\b", re.IGNORECASE)
+_MAX_FORWARDS = 3
+
+
+@dataclass(frozen=True)
+class Fetched:
+    response: Response
+    page: Page | None
+    """None for a file that is not text, such as a PDF or an image."""
+    is_markup: bool = False
+
+
+async def fetch_page(fetcher: Fetcher, url: str) -> Page:
+    """For a tool that reads only HTML and XML."""
+    if (page := (await fetch(fetcher, url)).page) is None:
+        advice = "Give an HTML page, or use parsing.extract_pdf for a PDF."
+        raise ToolError("not_html", f"This is a binary file, such as a PDF or an image. {advice}")
+    return page
+
+
+async def fetch(fetcher: Fetcher, url: str, accept: str = _ACCEPT) -> Fetched:
+    """Goes by what the body holds, whatever its label."""
+    asked = url
+    for _ in range(_MAX_FORWARDS + 1):
+        response = await fetcher.get_page(url, headers={"Accept": accept})
+        response = replace(response, body=await unpacked(response.body, fetcher.max_body_bytes))
+        if _is_file(response) or "\0" in (text := await response.text())[:1024]:
+            return Fetched(response, None)
+        page = Page(text, response.url)
+        if not ("html" in response.media_type or _MARKUP.match(text)):
+            return Fetched(response, page, is_markup=may_be_xml(text))
+        notices = await run_cpu(find_notices, page, asked)
+        if notices.forward is None:
+            return Fetched(response, replace(page, warnings=notices.warnings), is_markup=True)
+        url = notices.forward
+    raise ToolError("fetch_failed", f"The page was sent on over {_MAX_FORWARDS} times, likely in a loop. Check it.")
+
+
+def _is_file(response: Response) -> bool:
+    kind, head = response.media_type, response.body[:1024]
+    if head.removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"%PDF-", b"PK\3\4")):
+        return True
+    is_media = kind.startswith(("image/", "audio/", "video/", "font/")) and not kind.endswith("+xml")
+    return is_media or (kind == "application/pdf" and b"%PDF-" in head)

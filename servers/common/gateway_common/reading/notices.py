@@ -1,0 +1,99 @@
+"""Pages that stand in for the one that was wanted: a forward, a login form, or a shell that scripts fill."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import urldefrag, urlsplit
+
+from selectolax.lexbor import LexborHTMLParser
+
+from gateway_common.reading.links import absolute, document_base
+from gateway_common.reading.page import Page
+from gateway_common.reading.text import block_text, inline_text
+
+SHELL = (
+    "The page is nearly empty until its scripts run, and they are not run here. "
+    "Open it with the browser server, and read it there or pass its get_html as html."
+)
+
+_NOTICE_CHARS = 500  # "This page has moved" or "Turn on JavaScript" is shorter.
+_REFRESH = re.compile(r"""\s*(?:\d|10)(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+_LOGIN = re.compile(
+    r"(?<![a-z])(?:(?:log|sign)[-_ ]?(?:in|on)|sso|saml2?|o?auth(?:2|orize|enticate)?|anmeld|connexion)"
+    r"(?![a-z]{3})",
+    re.IGNORECASE,
+)
+_ASKS_WHO = "form input:is([type=email i], [autocomplete~=username], [name*=user i], [name*=login i], [name*=email i])"
+_SCRIPT = "script:is(:not([type]), [type=''], [type=module i], [type*=javascript i])"
+_MOUNT = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #main, app-root, main, [ng-app], [ng-view], [id$=-root]"
+_WAITING = re.compile(r"\W*(?:loading|please wait)\b[\w ]{0,20}\W*$|.*\b(?:enable|requires?|turn on) javascript", re.I)
+
+
+@dataclass(frozen=True)
+class Notices:
+    forward: str | None = None
+    """Where a page that says nothing else sends its reader."""
+    warnings: tuple[str, ...] = ()
+
+
+def find_notices(page: Page, asked: str) -> Notices:
+    """`asked` is the address from which redirects led to this page."""
+    tree = page.parse()
+    reveal_noscript(tree)
+    text = block_text(tree.body) if tree.body else ""
+    is_short = len(text) < _NOTICE_CHARS
+    if is_short and (target := _refresh_target(tree, page.url or asked)):
+        return Notices(forward=target)
+    if _is_login_wall(tree, asked, page.url or asked, is_short):
+        where = urlsplit(page.url or asked)._replace(query="", fragment="")
+        advice = "Log in with the browser server, open the page there, and pass its get_html as html."
+        shown = where._replace(netloc=where.netloc.rpartition("@")[2]).geturl()
+        return Notices(warnings=(f"The site gave a login form at {shown} in place of the page. {advice}",))
+    return Notices(warnings=(SHELL,) if is_short and _is_shell(tree, text) else ())
+
+
+def reveal_noscript(tree: LexborHTMLParser) -> None:
+    """Some forums put their posts in `noscript`, for readers that run no scripts. There it is the page."""
+    is_long = any(len(inline_text(node)) > _NOTICE_CHARS for node in tree.css("body noscript"))
+    if is_long and tree.body and len(block_text(tree.body)) < _NOTICE_CHARS:
+        tree.unwrap_tags(["noscript"])
+
+
+def _refresh_target(tree: LexborHTMLParser, url: str) -> str | None:
+    tag = tree.css_first("meta[http-equiv=refresh i]:not(noscript *)")
+    if found := tag and _REFRESH.match(tag.attrs.get("content") or ""):
+        target = absolute(found[1], document_base(tree, url))
+        if target.startswith(("http://", "https://")) and urldefrag(target).url != urldefrag(url).url:
+            return target
+    return None
+
+
+def _is_login_wall(tree: LexborHTMLParser, asked: str, url: str, is_short: bool) -> bool:
+    if _is_login_address(asked):
+        return False
+    has_password = tree.css_first("input[type=password i]:not(nav *, aside *, header *, footer *)") is not None
+    if _is_login_address(url):
+        return has_password or is_short or tree.css_first(_ASKS_WHO) is not None
+    # Many ordinary pages have a box to log in, so one at another address must also be called so, or say little else.
+    was_moved = urlsplit(asked).path.rstrip("/") != urlsplit(url).path.rstrip("/")
+    is_titled = any(_LOGIN.search(node.text()) for node in tree.css("title, h1"))
+    return has_password and was_moved + is_titled + is_short >= 2
+
+
+def _is_login_address(url: str) -> bool:
+    """Whether a whole part of it says so, as `/accounts/login/` does and `/blog/fix-your-login-page` does not."""
+    parts = urlsplit(url)
+    names = [(parts.hostname or "").partition(".")[0], *parts.path.split("/"), *re.findall(r"=([^&]*)", parts.query)]
+    is_new_session = bool(re.search(r"/sessions?/new\b", parts.path))
+    return is_new_session or any(_LOGIN.search(name) and len(name.partition(".")[0]) <= 12 for name in names)
+
+
+def _is_shell(tree: LexborHTMLParser, text: str) -> bool:
+    if tree.css_first(_SCRIPT) is None:
+        return False
+    if not text:
+        return tree.css_first("body :is(img, video, input):not(noscript *)") is None or bool(tree.css(_MOUNT))
+    mounts = [inline_text(node) for node in tree.css(_MOUNT)]
+    if mounts and all(not each or _WAITING.match(each) for each in mounts):
+        return True
+    asks_for_scripts = any("javascript" in node.text().lower() for node in tree.css("noscript"))
+    return bool(_WAITING.match(text)) or (asks_for_scripts and len(text) < _NOTICE_CHARS // 5)
