@@ -52,6 +52,9 @@ class _Writer:
 
         A join may scan the whole table, so all the records share one, whichever fields each has.
         """
+        if not self._session.run(f"SELECT 1 FROM {self._table} LIMIT 1").fetchall():
+            self._add(batch.records)
+            return Updates()
         self._stage(batch.records)
         same_key = " AND ".join(f"kept.{quoted(name)} = given.{self._staged[name]}" for name in batch.key)
         before = after = self._matches(same_key)
@@ -59,11 +62,13 @@ class _Writer:
         if before and (changes := self._assignments(batch.key)):
             self._session.run(f"UPDATE {self._table} AS kept SET {changes} FROM {_STAGING} AS given WHERE {same_key}")
             after = self._matches(same_key)  # Only the database knows that "19.90" is the 19.9 that it held.
-        new = [record for place, record in enumerate(batch.records) if place not in before]
-        self.append(sorted(new, key=self._fields_of) if len(new) > _FEW_RECORDS else new)
+        self._add([record for place, record in enumerate(batch.records) if place not in before])
         self._session.run(f"DROP TABLE {_STAGING}")
         changed = sum(not _same_rows(olds, after.get(place, [])) for place, olds in before.items())
         return Updates(len(before), changed)
+
+    def _add(self, new: list[Record]) -> None:
+        self.append(sorted(new, key=self._fields_of) if len(new) > _FEW_RECORDS else new)
 
     def _stage(self, records: list[Record]) -> None:
         """`place` is a record's index, and `present` has a 1 for each field that it has and a 0 for the others."""
