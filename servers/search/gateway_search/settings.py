@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, Field, SecretStr
 
 from gateway_common.browser import BrowserSettings
 from gateway_common.config import Env
+from gateway_common.documents.reader import DocumentSettings
 from gateway_common.errors import ToolError
 from gateway_common.web.guard import parse_url
 
@@ -30,7 +31,7 @@ class EngineSettings(BaseModel, frozen=True, str_strip_whitespace=True):
     render: Literal["auto", "browser", "http"] = "auto"
 
 
-class Settings(BrowserSettings):
+class Settings(BrowserSettings, DocumentSettings):
     engines: dict[EngineName, EngineSettings] = Field(default_factory=dict)
     engine_order: list[EngineName] = Field(default_factory=list)
     cooldown_s: float = Field(default=900, ge=0)

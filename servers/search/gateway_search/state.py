@@ -27,4 +27,4 @@ class State:
 async def lifespan(settings: Settings) -> AsyncIterator[State]:
     async with Fetcher(settings) as fetcher, Browser(settings) as browser:
         engines = [kind(settings, fetcher, browser) for kind in (DuckDuckGo, Bing, Searxng, Brave, Google)]
-        yield State(settings, Chain(settings, engines), Reader(fetcher))
+        yield State(settings, Chain(settings, engines), Reader(fetcher, settings))

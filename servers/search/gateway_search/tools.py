@@ -120,11 +120,12 @@ async def search_images(
 )
 async def get_page_content(
     call: Call[State],
-    url: Annotated[str, "The http(s) address of a page or a PDF."],
+    url: Annotated[str, "The http(s) address of a page or a document."],
     max_chars: Annotated[int, Field(ge=1), "The most text to return."] = 10_000,
     offset: Annotated[int, Field(ge=0), "Where to start. Pass the last call's next_offset to read on."] = 0,
 ) -> PageContent:
-    """Read the main text of a web page or a PDF at a known URL, without menus and ads. Scripts are not run."""
+    """Read the main text of a web page, a PDF or an office document at a known URL, without menus and ads. Scripts are
+    not run."""
     started = time.monotonic()
     reading = await call.state.reader.read(url, call.caller, continuing=offset > 0)
     whole = reading.content.text

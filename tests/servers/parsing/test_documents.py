@@ -243,7 +243,7 @@ async def test_scanned_pages_are_read_by_ocr():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("config", "reason"),
-    [({"tesseract_path": "no-such-program"}, "Tesseract was not found"), ({"ocr_seconds": 0}, "ocr_seconds ran out")],
+    [({"tesseract_path": "no-such-program"}, "Tesseract was not found"), ({"ocr_seconds": 0}, "OCR ran out of time")],
 )
 async def test_a_scan_that_is_not_read_is_told(config, reason):
     require("tesseract", "install the package tesseract-ocr")

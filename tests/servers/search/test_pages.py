@@ -7,7 +7,9 @@ from tests.servers.search.engines import PATHS, config_for
 from tests.servers.support.browser import held
 from tests.servers.support.client import connect
 from tests.servers.support.conventions import check_tools
+from tests.servers.support.documents import by_pandoc, by_reportlab, scan
 from tests.servers.support.site import Reply, redirect
+from tests.support.programs import require
 
 pytestmark = pytest.mark.anyio
 
@@ -67,7 +69,7 @@ async def test_a_page_is_read_in_pieces_from_one_copy(search, site):
             "Price list",
             "Nut: $2\n\nBolt: $3",
         ),
-        (pdf("Nut: $2").replace(b"(Price list)", b"<FEFF0041D800>"), "", "Nut: $2"),
+        (pdf("Nut: $2").replace(b"(Price list)", b"<FEFF0041D800>"), "A", "Nut: $2"),
         (Reply("a < b\n  indented", headers={"Content-Type": "text/plain"}), "", "a < b\n  indented"),
         (Reply(f"<meta charset=windows-1252><h1>Été</h1><p>{STORY}".encode("cp1252")), "Été", STORY),
         (Reply(f"<p>{STORY}".encode("utf-16")), "", STORY),
@@ -80,6 +82,24 @@ async def test_a_body_is_read_by_what_it_holds(search, site, reply, title, text)
     page = await search.call("get_page_content", url=site.add("/", reply))
     assert page["title"] == title
     assert page["text"].endswith(text)
+
+
+@pytest.mark.parametrize("kind", ["docx", "epub", "rtf"])
+async def test_a_document_is_read_whatever_its_label(search, site, kind):
+    reply = Reply(by_pandoc(kind), headers={"Content-Type": "text/html"})
+    assert "24.50" in (await search.call("get_page_content", url=site.add("/", reply)))["text"]
+
+
+@pytest.mark.slow
+async def test_a_scanned_page_is_read_or_else_told(site):
+    require("tesseract", "install the package tesseract-ocr")
+    url = site.add("/", by_reportlab("Typed", scan("Order 4100 has left")))
+    async with connect("gateway_search", {"allow_localhost": True, "ocr_seconds": 300}) as search:
+        assert (await search.call("get_page_content", url=url))["text"] == "Typed\n\nOrder 4100 has left"
+    async with connect("gateway_search", {"allow_localhost": True, "tesseract_path": "no-such-program"}) as search:
+        page = await search.call("get_page_content", url=url)
+    assert page["text"] == "Typed"
+    assert page["warnings"][0].startswith("The scan on page 2 was not read: Tesseract was not found. Install it")
 
 
 async def test_a_page_that_only_refreshes_to_another_is_followed(search, site):

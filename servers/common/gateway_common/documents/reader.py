@@ -84,7 +84,7 @@ def _joined(pdf: Pdf, marks_pages: bool) -> str:
 async def _read_scans(data: bytes, scans: list[Page], settings: DocumentSettings, options: PdfOptions) -> list[str]:
     """Gives the scanned pages their text, for as long as `ocr_seconds` allows. Returns the warnings."""
     waiting, found = iter(scans), dict[int, str]()
-    reason = "ocr_seconds ran out. Ask parsing.extract_document for just those pages, or raise that setting."
+    reason = "OCR ran out of time. Ask parsing.extract_document for just those pages, or raise ocr_seconds."
 
     async def work(tesseract: Tesseract) -> None:
         nonlocal reason
@@ -101,7 +101,9 @@ async def _read_scans(data: bytes, scans: list[Page], settings: DocumentSettings
     except ToolError as error:
         reason = error.message
     else:
-        with anyio.move_on_after(settings.ocr_seconds):
+        # A caller that has a deadline should get the other pages in time.
+        left = anyio.current_effective_deadline() - anyio.current_time()
+        with anyio.move_on_after(min(settings.ocr_seconds, left / 2)):
             async with anyio.create_task_group() as tasks:
                 for _ in range(WORKERS):
                     tasks.start_soon(work, tesseract)

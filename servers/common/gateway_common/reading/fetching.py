@@ -1,10 +1,10 @@
 """Fetches a page as a reader gets it: unpacked, past any forward, and with a word on what stands in its way."""
 
-import codecs
 import re
 from dataclasses import dataclass, replace
 
 from gateway_common.cpu import run_cpu
+from gateway_common.documents.formats import ZIP, is_document
 from gateway_common.errors import ToolError
 from gateway_common.reading.notices import find_notices
 from gateway_common.reading.page import Page, may_be_xml
@@ -27,7 +27,7 @@ class Fetched:
 async def fetch_page(fetcher: Fetcher, url: str) -> Page:
     """For a tool that reads only HTML and XML."""
     if (page := (await fetch(fetcher, url)).page) is None:
-        advice = "Give an HTML page, or use parsing.extract_pdf for a PDF."
+        advice = "Give an HTML page, or use parsing.extract_document for a document."
         raise ToolError("not_html", f"This is a binary file, such as a PDF or an image. {advice}")
     return page
 
@@ -51,8 +51,6 @@ async def fetch(fetcher: Fetcher, url: str, accept: str = _ACCEPT) -> Fetched:
 
 
 def _is_file(response: Response) -> bool:
-    kind, head = response.media_type, response.body[:1024]
-    if head.removeprefix(codecs.BOM_UTF8).lstrip().startswith((b"%PDF-", b"PK\3\4")):
-        return True
+    kind = response.media_type
     is_media = kind.startswith(("image/", "audio/", "video/", "font/")) and not kind.endswith("+xml")
-    return is_media or (kind == "application/pdf" and b"%PDF-" in head)
+    return is_media or response.body.startswith(ZIP) or is_document(response.body, kind)

@@ -36,7 +36,7 @@ class Page:
         """The markup, once it is known to be safe to parse."""
         html = self.html.removeprefix("\ufeff")
         if _is_binary(html):
-            advice = "Give an HTML page, or use extract_pdf for a PDF."
+            advice = "Give an HTML page, or use extract_document for a document."
             raise ToolError("not_html", f"This is a binary file, such as a PDF or an image. {advice}")
         if _may_be_too_deep(html) and _is_too_deep(html):
             raise ToolError("too_complex", f"Elements are nested over {MAX_DEPTH:,} deep. Send a part of the page.")

@@ -1,1 +1,1 @@
-"""Reads the main text of a page or a PDF."""
+"""Reads the main text of a page or a document."""

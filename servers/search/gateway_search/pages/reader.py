@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import anyio
 
 from gateway_common.cpu import run_cpu
+from gateway_common.documents.formats import is_document
+from gateway_common.documents.reader import DocumentSettings, PdfOptions, read_document
 from gateway_common.errors import ToolError
 from gateway_common.reading.fetching import Fetched, fetch
 from gateway_common.web.fetch import Fetcher
-from gateway_search.pages.extraction import Content, from_html, from_pdf
+from gateway_search.pages.extraction import Content, from_html
 
 _ACCEPT = "text/html,application/xhtml+xml,application/pdf,text/plain;q=0.9,*/*;q=0.5"
 _KEPT_SECONDS = 600
@@ -24,8 +26,9 @@ class Reading:
 
 
 class Reader:
-    def __init__(self, fetcher: Fetcher) -> None:
+    def __init__(self, fetcher: Fetcher, settings: DocumentSettings) -> None:
         self._fetcher = fetcher
+        self._settings = settings
         self._recent: dict[tuple[str | None, str], Reading] = {}
 
     async def read(self, url: str, caller: str | None, *, continuing: bool = False) -> Reading:
@@ -34,7 +37,7 @@ class Reader:
         if continuing and kept and anyio.current_time() - kept.read_at < _KEPT_SECONDS:
             return kept
         fetched = await fetch(self._fetcher, url, _ACCEPT)
-        reading = Reading(fetched.response.url, await _content(fetched), anyio.current_time())
+        reading = Reading(fetched.response.url, await _content(fetched, self._settings), anyio.current_time())
         self._recent.pop((caller, url), None)
         self._recent[caller, url] = reading
         while (
@@ -44,12 +47,23 @@ class Reader:
         return reading
 
 
-async def _content(fetched: Fetched) -> Content:
+async def _content(fetched: Fetched, settings: DocumentSettings) -> Content:
     if fetched.page is not None:
         if fetched.is_markup or not fetched.page.html.strip():
             return await run_cpu(from_html, fetched.page)
         return Content("", fetched.page.html.strip())
-    if b"%PDF-" in fetched.response.body[:1024]:
-        return await run_cpu(from_pdf, fetched.response.body)
+    if is_document(fetched.response.body, fetched.response.media_type):
+        return await _from_document(fetched.response.body, settings)
     kind = fetched.response.media_type or "no type"
-    raise ToolError("extraction_failed", f"The URL is a binary file ({kind}), not a page or a PDF.")
+    raise ToolError("extraction_failed", f"The URL is a binary file ({kind}), not a page or a document.")
+
+
+async def _from_document(data: bytes, settings: DocumentSettings) -> Content:
+    try:
+        document = await read_document(data, settings, PdfOptions(markdown=False))
+    except ToolError as error:
+        is_unreadable = error.code in ("not_document", "damaged_document", "password_required")
+        raise ToolError("extraction_failed" if is_unreadable else error.code, error.message) from None
+    if not document.markdown:
+        raise ToolError("extraction_failed", " ".join(document.warnings))
+    return Content(document.title or "", document.markdown, tuple(document.warnings))
