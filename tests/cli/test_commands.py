@@ -22,6 +22,14 @@ def test_words_become_the_types_that_the_tool_takes(world):
     assert {**expected, "kept": None}.items() <= given.items()
 
 
+@pytest.mark.slow
+def test_a_warning_beside_a_bare_list_goes_to_stderr(world):
+    world.configure({"parsing": {"command": sys.executable, "args": ["-m", "gateway_parsing"]}})
+    done = world.run("tools", "call", "parsing.find_all", "html=<p>a<p>b", "selector=p", "limit=1")
+    assert json.loads(done.stdout) == [{"tag": "p", "text": "a"}]
+    assert "Warning: There are more matches" in done.stderr
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252", "cp932"])
 def test_a_file_argument_is_read_as_it_was_saved(world, encoding):
     content = f"{' ' * 3000}<meta charset=shift_jis>日本①" if encoding == "cp932" else "café €5"

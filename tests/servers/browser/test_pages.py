@@ -267,3 +267,13 @@ async def test_a_captcha_that_shows_is_reported(show, html, kind):
     page = await show(html)
     assert page.get("captcha") == kind
     assert ("warnings" in page) == bool(kind)
+
+
+async def test_html_holds_what_open_shadow_roots_show(browser, show):
+    await show("""<!doctype html><p>A &amp; B</p><price-tag id=tag><b>5</b></price-tag><script>
+        const root = tag.attachShadow({mode: "open"});
+        root.innerHTML = "<style>b {}</style>&lt; <slot></slot> <span></span>";
+        root.lastChild.attachShadow({mode: "open"}).innerHTML = "<i>EUR</i>";</script>""")
+    tag = '<price-tag id="tag">&lt; <b>5</b> <span><i>EUR</i></span></price-tag>'
+    assert await browser.call("get_html", selector="#tag") == tag
+    assert (await browser.call("get_html")).startswith(f"<!DOCTYPE html><html><head></head><body><p>A &amp; B</p>{tag}")

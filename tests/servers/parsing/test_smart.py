@@ -139,3 +139,18 @@ async def test_no_evidence_gives_no_value(parsing, field):
     html += "<p class='font-weight-bold'>Welcome</p>"
     found = await parsing.call("smart_extract", html=html, field_name=field)
     assert (found["value"], found["confidence"], found["selector"]) == (None, 0, None)
+
+
+@pytest.mark.parametrize(
+    ("html", "amount"),
+    [
+        ("<h1>Acme</h1><p>We raised $5 million last year.", None),
+        ("<h1>Acme</h1><p>We raised <b>€2.5bn</b> from our investors.", None),
+        ("<h1>Mug</h1><p>Backed by $5 million in funding.<p>Yours for just $12, with a lid and a spoon.", 12),
+        ("<h1>Villa</h1><p>$5 million", 5_000_000),
+        ("<h1>Villa</h1><p>The asking price is $5 million.", 5_000_000),
+        ("<h1>Bun</h1><p class=price>,75 €", 0.75),
+    ],
+)
+async def test_a_large_sum_in_a_sentence_is_not_the_price(parsing, html, amount):
+    assert (await parsing.call("smart_extract", html=html, field_name="price"))["amount"] == amount

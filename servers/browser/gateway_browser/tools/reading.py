@@ -13,6 +13,7 @@ from gateway_browser.secrets import concealed_values
 from gateway_browser.session import PageState, Session
 from gateway_browser.sessions import Sessions
 from gateway_browser.tools.arguments import SessionName
+from gateway_common.browser.dom import WITH_SHADOW_ROOTS
 from gateway_common.browser.elements import find
 from gateway_common.browser.failures import browser_step
 from gateway_common.browser.photograph import photograph
@@ -52,7 +53,8 @@ async def get_html(call: Call[Sessions], selector: Part = None, session: Session
             return current.secrets.hide(await current.tab.html())
         element = await find(current.page, selector, _FIND_SECONDS, visible=False)
         with browser_step("Reading the element", current.seconds):
-            return current.secrets.hide(await element.evaluate("element => element.outerHTML"))
+            html = await element.evaluate(f"element => ({WITH_SHADOW_ROOTS})(element) ?? element.outerHTML")
+            return current.secrets.hide(html)
 
 
 @tools.tool(

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import anyio
 
+from gateway_common.browser.dom import WITH_SHADOW_ROOTS
 from gateway_common.browser.failures import browser_step
 from gateway_common.browser.loads import Loads
 from gateway_common.browser.proxy import Proxy
@@ -135,11 +136,13 @@ class Tab:
         return await reading()
 
     async def html(self) -> str:
-        """The document as it now stands."""
+        """The document as it now stands, with what its web components show."""
 
         async def content() -> str:
             with browser_step("Reading the page", self._settings.browser_timeout_s):
-                return "" if self.page.url.startswith(_ERROR_PAGE) else await self.page.content()
+                if self.page.url.startswith(_ERROR_PAGE):
+                    return ""
+                return await self.page.evaluate(f"() => ({WITH_SHADOW_ROOTS})()") or await self.page.content()
 
         html = await self.read(content)
         if len(html) > self._settings.max_body_bytes:

@@ -18,7 +18,7 @@ _NUMBER = re.compile(
         (?: [.,] (?P<fraction>\d+)
           | (?:\ ?[.,]\ ?|\ ?€\ ?(?=\d\d(?![.,]\d|\ ?€))) (?P<cents>\d\d) (?!\d|[.,]\d|\ ?%|\ (?!euro)[a-z]{4})
         )?
-      | (?<![\w.]) \. (?P<bare>\d\d?) (?![.,]?\d)
+      | (?<![\w.]) (?: \. | (?<![^\ $€£(−-]) , ) (?P<bare>\d\d?) (?![.,]?\d)
     )
     """,
     re.VERBOSE,
@@ -32,6 +32,7 @@ _SCALE = re.compile(
     r"(?:k|K|m|M|B| ?(?i:thousand|million|billion|trillion|mio\.?|mrd\.?|bn|lakhs?|crores?))(?![\w²³])"
     r"| ?[万萬만億亿억](?! ?\d)"
 )
+_ENDS_IN_SCALE = re.compile(r"\d ?(?:[mb]n?|[mb]illion|trillion|mio|mrd|crores?)\b", re.IGNORECASE)
 _NO_CENTS = re.compile(r"(?:[.,:] ?[-–—]{1,2}|[.,](?= ))? ?")
 _BEFORE_NUMBER = re.compile(r"[.:]? ?[-−–]?")
 _MINUS = re.compile(r"(?:(?:^|[ (:=])[-–]|− ?)$")
@@ -84,7 +85,7 @@ def parse_price(text: str, currency_hint: str | None = None) -> Price:
     found = list(_scan(text, hint))
     marked = [each for each in found if each.price.currency]
     if marked:
-        return min(marked, key=lambda each: each.superseded).price
+        return min(marked, key=lambda each: (each.superseded, is_large_sum(each.price))).price
     currency = _loose_mark(text) or _loose_mark(hint)
     if found and not _DATE.fullmatch(text):
         if not currency and (letter := _LETTER_MARK.fullmatch(text)):
@@ -96,6 +97,11 @@ def parse_price(text: str, currency_hint: str | None = None) -> Price:
 def find_prices(text: str, currency_hint: str | None = None) -> list[Price]:
     """Every number that has a currency beside it, in order."""
     return [each.price for each in _scan(_tidy(text), currency_hint or "") if each.price.currency]
+
+
+def is_large_sum(price: Price) -> bool:
+    """Whether it is written like `$5 million`, which in a sentence is more often a turnover or a fund than a price."""
+    return bool(price.amount and price.amount >= 10**6 and _ENDS_IN_SCALE.search(price.text))
 
 
 def labels_former_price(text: str) -> bool:

@@ -1,29 +1,25 @@
 """A page's main text, and what the page says about itself."""
 
-import re
 from typing import TYPE_CHECKING, Literal
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
 
+from gateway_common.reading.content import MAX_ELEMENTS, main_content
 from gateway_common.reading.feeds import read_feed
 from gateway_common.reading.links import absolute, document_base
 from gateway_common.reading.markdown import markdown_of
-from gateway_common.reading.nodes import undisplayed
+from gateway_common.reading.nodes import children, is_xml
 from gateway_common.reading.notices import reveal_noscript
 from gateway_common.reading.page import Page
-from gateway_common.reading.text import block_text, inline_text, one_line, without_controls
+from gateway_common.reading.text import block_text, inline_text, one_line, shown_texts, without_controls
 
 if TYPE_CHECKING:
     from trafilatura.settings import Document
 
 Format = Literal["text", "markdown"]
 
-_NOT_PROSE = "figcaption, nav, button, select, dialog, [role=dialog], [role=navigation]"
-_POINTER = re.compile(r"(?:related|read (?:more|also|next)|(?:see|read) also|also read|more|watch)\b[\w ]{0,12}:", re.I)
-_MAX_ELEMENTS = 20_000  # trafilatura's time grows faster than the page.
 _START_CHARS = 500_000
-_MAX_ASIDE_CHARS = 1000  # More than this, and what is hidden may be the article, waiting for a script.
 
 
 class About(TypedDict):
@@ -91,7 +87,7 @@ def _read_metadata(tree: LexborHTMLParser, url: str | None) -> "Document":
     from trafilatura import extract_metadata
 
     html = tree.html or ""
-    if len(tree.css("*")) > _MAX_ELEMENTS:  # A page says what it is at its start, or in JSON-LD.
+    if len(tree.css("*")) > MAX_ELEMENTS:  # A page says what it is at its start, or in JSON-LD.
         linked = "".join(node.html or "" for node in tree.css("body script[type*='ld+json' i]"))
         html = html[: html.rfind("<", 0, _START_CHARS)] + linked
     # The extensive search takes any year on the page, such as a copyright's, for the date.
@@ -113,55 +109,33 @@ def _about(tree: LexborHTMLParser, found: "Document", url: str | None) -> About:
 
 
 def _main_text(tree: LexborHTMLParser, title: str | None, url: str | None, output: Format) -> str:
-    from trafilatura import extract
-
+    base = document_base(tree, url)
     if feed := read_feed(tree):
-        return _all_content(LexborHTMLParser(feed.as_html()), url, output == "markdown")
-    reveal_noscript(tree)
-    tree.strip_tags(["noscript"])
-    headlines = {title, *map(inline_text, tree.css("h1")[:3])}
-    _prune(tree)
-    html = without_controls(tree.html or "")
-    is_markdown = output == "markdown"
-    for strict in (True, False) if len(tree.css("*")) <= _MAX_ELEMENTS else ():
-        text = extract(
-            html,
-            url,
-            output_format="markdown" if is_markdown else "txt",
-            include_links=is_markdown,
-            include_comments=False,
-            favor_precision=strict,
-        )
-        if text:
-            headline, _, rest = text.partition("\n")
-            return without_controls(rest.strip() if rest and one_line(headline) in headlines else text)
-    return _all_content(tree, url, is_markdown)
+        content = LexborHTMLParser(feed.as_html()).body
+    elif tree.body is not None and is_xml(tree.body):
+        return block_text(tree.body)
+    else:
+        reveal_noscript(tree)
+        content = main_content(tree.clone(), url)
+        if content is None or not block_text(content):  # A page of nothing but menus or forms is read whole.
+            content = tree.body
+    if content is None:
+        return ""
+    if output == "markdown":
+        return markdown_of([content], base)
+    headlines = {title, *map(inline_text, content.css("h1")[:3])}
+    _mark_lists_and_rows(content)
+    text = block_text(content)
+    headline, _, rest = text.partition("\n")
+    return rest if rest and headline in headlines else text
 
 
-def _all_content(tree: LexborHTMLParser, url: str | None, is_markdown: bool) -> str:
-    """For a page that is too small or too large for trafilatura."""
-    for node in tree.css("footer, aside"):
-        node.remove(recursive=False)
-    parts = (tree.css("main, [role=main]") or tree.css("body"))[:1]
-    return markdown_of(parts, document_base(tree, url)) if is_markdown else "".join(map(block_text, parts))
-
-
-def _prune(tree: LexborHTMLParser) -> None:
-    """Remove what trafilatura would take for part of the text: captions, controls and pointers to other articles."""
-    hidden = undisplayed(tree)
-    unwanted = tree.css(_NOT_PROSE)
-    unwanted += [node for node in tree.css("body [style]") if node.mem_id in hidden and _is_small(node)]
-    unwanted += [node for node in tree.css("p:has(a)") if _is_pointer(node)]
-    for node in unwanted:
-        node.remove(recursive=False)
-    for quote in tree.css("blockquote[class]"):  # An embedded post is quoted text, whatever network its class names.
-        del quote.attrs["class"]
-
-
-def _is_small(node: LexborNode) -> bool:
-    return len(node.text(strip=True)) < _MAX_ASIDE_CHARS
-
-
-def _is_pointer(paragraph: LexborNode) -> bool:
-    text = inline_text(paragraph)
-    return bool(_POINTER.match(text)) and sum(len(inline_text(link)) for link in paragraph.css("a")) > len(text) / 2
+def _mark_lists_and_rows(content: LexborNode) -> None:
+    """Plain text keeps a dash before each item, and bars between the cells of a row."""
+    for item in content.css("li"):
+        if (first := next(shown_texts(item), None)) and first[0].parent and first[0].parent.tag != "pre":
+            first[0].insert_before("- ")
+    for row in content.css("tr:not(:has(table, pre, h1, h2, h3, li, p + p))"):
+        if any(cells := [inline_text(cell) for cell in children(row)]):
+            row.inner_html = "<td></td>"
+            children(row)[0].insert_child(f"| {' | '.join(cells)} |" if len(cells) > 1 else cells[0])

@@ -145,7 +145,7 @@ class _Writer:
         if not text:
             return "\n"
         if tag in HEADINGS:
-            return syntax.block(f"{'#' * int(tag[1])} {' '.join(text.split())}")
+            return syntax.block(syntax.heading(int(tag[1]), text))
         if tag == "li":
             return syntax.ITEM + text + syntax.ITEM if _in_list(node) else f"\n{syntax.item('- ', text)}\n"
         if tag in ("ul", "ol", "menu"):
@@ -165,7 +165,7 @@ class _Writer:
             if (label, url) in self._linked_code:
                 return text
             self._linked_code.add((label, url))
-        if "\n" in label:  # A whole card: its first line carries the link.
+        if "\n" in text.strip(" "):  # A whole card: its first line carries the link.
             return syntax.block(syntax.linked_block(label, url))
         return syntax.around(text, syntax.link(label, url))
 

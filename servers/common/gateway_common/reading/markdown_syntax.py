@@ -7,12 +7,12 @@ ITEM = "\0"
 
 # An underscore inside a word, or a lone star or bracket, means nothing, and stays as it is so that a search finds it.
 _SPECIAL = re.compile(
-    r"`|(?<! )\*|\*(?! )|(?<!\w)_+|(?<!_)_++(?!\w)|\\(?![\w ])|\](?=[(:])|~(?=~)|<(?![ =\d])|&(?=#?\w+;)"
+    r"`|(?<! )\*|\*(?! )|(?<!\w)_+|(?<!_)_++(?!\w)|\\(?![^\W_])|\](?=[(:])|~(?=~)|<(?![ =\d])|&(?=#?\w+;)"
 )
 _MAY_BE_SPECIAL = re.compile(r"[`*_\\\]~<&]")
 _ENTITIES = {"<": "&lt;", "&": "&amp;"}
-_BLOCK_START = re.compile(r"^( ?(?:\d{1,9}(?=[.)](?: |$))|(?=(?:#{1,6}|[-+*])(?: |$)|>|[-=]+ ?$)))")
-_BRACKET = re.compile(r"(?<!\\)[\[\]]")
+_BLOCK_START = re.compile(r"^( ?(?:\d{1,9}(?=[.)](?: |$))|(?=(?:#{1,6}|[-+*])(?: |$)|>|[-=][-= ]*$)))")
+_BRACKET = re.compile(r"\\.|`+.*?`+|!\[.*?\]\(.*?\)|\[[^\[\]\\]*\](?![(\[])|([\[\]])")
 _LINE_MARK = re.compile(r"(?:#+ |- |> |\d+\. )*")
 _URL_SYNTAX = str.maketrans({" ": "%20", "(": "%28", ")": "%29", "<": "%3C", ">": "%3E"})
 
@@ -32,10 +32,19 @@ def joined(pieces: list[str]) -> str:
     for piece in pieces:
         inner = piece.strip(" \n")
         gap += piece[: len(piece) - len(piece.lstrip(" \n"))]
+        if inner and parts and not gap:
+            parts[-1], inner = _touching(parts[-1], inner)
         if inner:
             parts += _narrowed(gap), inner
             gap = piece[len(piece.rstrip(" \n")) :]
     return "".join(parts) + _narrowed(gap)
+
+
+def _touching(first: str, second: str) -> tuple[str, str]:
+    """Two bold runs become one, and an exclamation mark does not turn a link into an image."""
+    if first.endswith("**") and second.startswith("**"):
+        return first[:-2], second[2:]
+    return f"{first[:-1]}\\!" if first.endswith("!") and second.startswith("[") else first, second
 
 
 def _narrowed(gap: str) -> str:
@@ -49,6 +58,10 @@ def around(text: str, replacement: str) -> str:
 
 def block(text: str) -> str:
     return f"\n\n{text}\n\n"
+
+
+def heading(level: int, text: str) -> str:
+    return f"{'#' * level} " + re.sub(r"(?<= )(?=#+$)", r"\\", " ".join(text.split()))
 
 
 def code(text: str) -> str:
@@ -66,8 +79,7 @@ def _fence(text: str, shortest: int) -> str:
 
 
 def link(label: str, url: str) -> str:
-    if label.count("[") != label.count("]") and not label.startswith(("`", "![")):
-        label = _BRACKET.sub(r"\\\g<0>", label)
+    label = _BRACKET.sub(lambda found: f"\\{found[1]}" if found[1] else found[0], label)
     return f"[{label}]({url.translate(_URL_SYNTAX)})"
 
 
@@ -76,7 +88,7 @@ def linked_block(text: str, url: str) -> str:
     if first.startswith(("```", "|", ITEM)):
         return f"{text}\n\n{link(escaped(url), url)}"
     start = mark.end() if (mark := _LINE_MARK.match(first)) else 0
-    return f"{first[:start]}{link(first[start:], url)}\n{rest}"
+    return f"{first[:start]}{link(first[start:], url)}\n{rest}".rstrip()
 
 
 def quoted(text: str) -> str:

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from selectolax.lexbor import LexborNode
 
-from gateway_common.prices import Price, find_prices, labels_former_price, parse_price
+from gateway_common.prices import Price, find_prices, is_large_sum, labels_former_price, parse_price
 from gateway_common.reading.nodes import HEADINGS, ancestors, naming_words
 from gateway_common.reading.text import SEPARATORS, inline_text, one_line, shown_texts
 
@@ -31,6 +31,7 @@ _OTHER_WORDING = re.compile(
     r"|payments|install?ments|cuotas|\d for)\b|^\+|/ ?(?:100 ?)?(?:k?g|m?l|oz|lb)\b|\d ?x |/ ?mo(?:nth)?\.? with\b",
     re.IGNORECASE,
 )
+_ASKING = re.compile(r"\b(?:priced?|asking|listed|for sale|offers)\b")
 _RATE = re.compile(r" ?(?:/|per )")
 _BARE_NUMBER = re.compile(r"[\d., ]+:?-?")
 _DIGITS = re.compile(r"\d+")
@@ -74,9 +75,8 @@ def price_tags(texts: Texts, positions: Iterable[int]) -> list[Tag]:
     """Those at some `positions` of the texts, in the order of these."""
     found: dict[tuple[int, Decimal | None], Tag] = {}
     for position in positions:
-        if (tag := _price_tag(texts[position][0])) and found.setdefault(
-            (tag.node.mem_id, tag.price.amount), tag
-        ) is tag:
+        tag = _price_tag(texts[position][0])
+        if tag and not _is_mention(tag) and found.setdefault((tag.node.mem_id, tag.price.amount), tag) is tag:
             tag.position = position
             tag.currentness, tag.is_former = _standing(tag, texts)
     for pair in itertools.pairwise(sorted(found.values(), key=lambda tag: tag.position)):
@@ -123,6 +123,17 @@ def _price_tag(text: LexborNode) -> Tag | None:
     if best is None and is_named and _BARE_NUMBER.fullmatch(written := _tag_text(outer[0])):
         return Tag(outer[0], parse_price(written), is_named)
     return best if best and set(_DIGITS.findall(own)) & set(_DIGITS.findall(best.price.text)) else None
+
+
+def _is_mention(tag: Tag) -> bool:
+    """Whether it is a sum in a sentence that is not about a price, as in "We raised $5 million last year"."""
+    if not is_large_sum(tag.price):
+        return False
+    line = next((node for node in (tag.node, *ancestors(tag.node)) if node.tag in SEPARATORS), tag.node)
+    if tag.is_named and _PRICE_NAME.search(" ".join(naming_words(tag.node) + naming_words(line))):
+        return False
+    words = inline_text(line).replace(tag.price.text, "").lower()
+    return len(words.split()) > 2 and not _ASKING.search(words)
 
 
 def _completes(whole: Price, part: Price) -> bool:

@@ -20,6 +20,7 @@ from gateway_common.reading.xml import parse_xml
 _STRING = re.compile(r""""[^"]*"|'[^']*'""")
 _FROM_THE_TOP = re.compile(r"(?:^|[(|,])\s*/")
 _ROW_AS_CHILD = re.compile(r"(?<![/\w@-])/?tr\b|[\w\])*.]/tr\b")
+_PREFIX = re.compile(r"([a-zA-Z_][\w.-]*):(?!:)")
 _CALL = re.compile(r"([a-zA-Z_][\w.:-]*)\s*\(")
 _CALLABLE = """and boolean ceiling comment concat contains count div false floor id lang last local-name mod name
     namespace-uri node normalize-space not number or position processing-instruction round starts-with string
@@ -53,11 +54,14 @@ class XPath:
         """Within an item, a path from the top sees only that item, and a relative one may reach its neighbours."""
         bare = _STRING.sub("''", expression)
         alone = scope.mem_id != self._root.mem_id and bool(_FROM_THE_TOP.search(bare))
+        # A feed need not use a prefix that others do, and an expression is checked on an empty page before it is saved.
+        may_lack_prefix = is_xml(self._root) or not self._page.html
+        unbound = dict.fromkeys(_PREFIX.findall(bare), "urn:unbound") if may_lack_prefix else {}
         try:
-            found = self._mirror(scope, alone, with_tbody=True).evaluate(expression, scope)
+            found = self._mirror(scope, alone, with_tbody=True).evaluate(expression, scope, unbound)
             # A path written from the source lacks the `tbody` that a browser adds.
             if (not found or found != found) and "tbody" not in bare and _ROW_AS_CHILD.search(bare):
-                return self._mirror(scope, alone, with_tbody=False).evaluate(expression, scope)
+                return self._mirror(scope, alone, with_tbody=False).evaluate(expression, scope, unbound)
         except (etree.XPathError, ValueError, TypeError, re.error) as error:
             advice = "Write XPath 1.0, such as //a[@class='next']/@href."
             raise ToolError("invalid_xpath", f"{expression[:200]!r} cannot be evaluated: {error}. {advice}") from None
@@ -88,7 +92,7 @@ class _Mirror:
 
     def __init__(self, nodes: dict[Any, LexborNode], prefixes: dict[str, str]) -> None:
         self._nodes = nodes
-        self._prefixes = tuple((_EXTENSIONS | prefixes).items())
+        self._prefixes = _EXTENSIONS | prefixes
         self.elements = {node.mem_id: element for element, node in nodes.items()}
 
     @classmethod
@@ -130,8 +134,8 @@ class _Mirror:
             node = node.parent
         return self.elements.get(node.mem_id, next(iter(self._nodes)))
 
-    def evaluate(self, expression: str, scope: LexborNode) -> Found:
-        found = _compiled(expression, self._prefixes)(self.element_for(scope))
+    def evaluate(self, expression: str, scope: LexborNode, unbound: dict[str, str]) -> Found:
+        found = _compiled(expression, tuple((unbound | self._prefixes).items()))(self.element_for(scope))
         if isinstance(found, list):
             return [self._match(each) for each in found]
         return str(found) if isinstance(found, str) else found
