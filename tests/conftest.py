@@ -1,8 +1,11 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 from tests.support.world import World
 
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Tests start thousands of processes, and each would compile anew.
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 
