@@ -3,6 +3,7 @@ import json
 import pytest
 
 from tests.servers.support.client import connect
+from tests.servers.support.site import Reply
 
 pytestmark = pytest.mark.anyio
 
@@ -32,7 +33,8 @@ async def tea_list(templates, create):
     """A template that has read the shop once."""
     link = {"selector_xpath": ".//a[@class='name-link']/@href"}
     template_id = await create(name=".name", link=link, price=PRICE | {"required": True}, flag=".flag")
-    await templates.call("extract_batch", template_id=template_id, html=shop(), root_selector=".card")
+    page = {"html": shop(), "url": "https://shop.example/"}
+    await templates.call("extract_batch", template_id=template_id, root_selector=".card", **page)
     return template_id
 
 
@@ -150,3 +152,11 @@ async def test_samples_are_versioned_hold_no_text_and_go_with_the_template(tmp_p
         assert samples.read_text() == '{"format": 2}'
         await server.call("delete_template", template_id="old")
     assert not samples.exists()
+
+
+async def test_a_login_wall_is_named_as_the_cause(templates, tea_list, site):
+    login = site.add("/login", "<form><input name=user><input type=password><button>Sign in</button></form>")
+    url = site.add("/teas", Reply("", status=302, headers={"Location": login}))
+    failure = await templates.failure("extract_batch", template_id=tea_list, url=url, root_selector=".card")
+    assert failure.startswith("required_region_missing: ")
+    assert "login" in failure

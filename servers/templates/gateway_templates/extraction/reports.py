@@ -81,7 +81,7 @@ def apply_to_items(template: Template, page: Page, root_selector: str) -> tuple[
     roots = reader.items(root_selector)
     no_items = f"Nothing matches the root selector {root_selector}."
     if not roots and any(region.required for region in template.regions):
-        raise _decayed(template, [no_items])
+        raise _decayed(template, page, [no_items])
     readings, samples = _read(reader, template, roots)
     results = [_item(each) for each in readings]
     metadata = _metadata(template, page, readings, started)
@@ -160,16 +160,16 @@ def _read(reader: Reader, template: Template, scopes: list[LexborNode]) -> tuple
         elif giving := [scope for scope, reading in zip(scopes, readings, strict=True) if reading.has_value]:
             samples.regions[region.name] = sample_region(reader, region, giving)
     if missing:
-        raise _decayed(template, missing)
+        raise _decayed(template, reader.document.page, missing)
     return items, samples
 
 
-def _decayed(template: Template, problems: list[str]) -> ToolError:
+def _decayed(template: Template, page: Page, problems: list[str]) -> ToolError:
     advice = (
         "If the site has changed, call repair_template with this page. "
         "If it is right that the value is missing, narrow root_selector or make the region optional."
     )
-    message = f"A required region of {template.name!r} has no value. {' '.join(problems)} {advice}"
+    message = f"A required region of {template.name!r} has no value. {' '.join([*problems, *page.warnings])} {advice}"
     return ToolError(REQUIRED_MISSING, message)
 
 

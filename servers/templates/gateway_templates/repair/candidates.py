@@ -14,7 +14,9 @@ _QUOTABLE = re.compile(r'[^"\\\n]{1,60}')
 _OF_ONE_PAGE = re.compile(r"[-_]\d{3,}$|(?:^|-)(?:active|selected|current|first|last|odd|even|lazyloaded)$")
 _LABEL = re.compile(r'[^"\\\d]{2,40}')
 _MOST_CLASSES = 5
-_MOST_ANCHORS = 6
+_MOST_NAMES = 3
+_NEAR_LEVELS = 6
+"""Further out, only an id is worth anchoring on."""
 
 
 def selectors_for(node: LexborNode, scope: LexborNode) -> list[str]:
@@ -24,12 +26,14 @@ def selectors_for(node: LexborNode, scope: LexborNode) -> list[str]:
         return [top]
     outer = list(itertools.takewhile(lambda each: each.mem_id != scope.mem_id, ancestors(node, to_root=True)))
     own = _names(node)
-    steps = [*own[:_MOST_CLASSES], _tag(node)]
+    steps = [*own[:_MOST_NAMES], _tag(node)]
     named, positional = [], []
     for level, anchors in enumerate([*map(_names, outer), [top]]):
+        if _NEAR_LEVELS <= level < len(outer) and not any(anchor.startswith("#") for anchor in anchors):
+            continue
         path = [*reversed(outer[:level]), node]
         plain = [_tag(each) for each in path]
-        for anchor in anchors if level < _MOST_ANCHORS else anchors[:1]:
+        for anchor in anchors[:_MOST_NAMES]:
             named += [f"{anchor} {step}" for step in steps if anchor != top]
             named += [" > ".join([anchor, *plain[:-1], step]) for step in steps]
             for at, each in enumerate(path[-3:], max(0, len(path) - 3)):

@@ -13,7 +13,7 @@ from gateway_templates.extraction.regions import Reader, check_regions
 from gateway_templates.extraction.reports import brief
 from gateway_templates.repair.samples import LastRead, Samples
 from gateway_templates.repair.sampling import sample_items, sample_region
-from gateway_templates.repair.search import Found, Search
+from gateway_templates.repair.search import Found, Search, Survey
 from gateway_templates.template import Region, Template
 
 Status = Literal["intact", "mended", "guessed", "not_found", "never_read"]
@@ -23,7 +23,7 @@ _PREVIEW_ROWS = 5
 
 class Proposal(TypedDict):
     status: Status
-    old_selector: str | None
+    old_selector: str
     selector: str | None
     known_values: int
     items_read: int
@@ -43,20 +43,22 @@ class Plan:
 def propose(template: Template, last: LastRead, page: Page, root_selector: str | None) -> Plan:
     check_regions(template.regions)
     reader = Reader(page)
+    survey = Survey(reader.selectors.css)
     top = reader.document.root
-    root = _for_root(reader, last.items, root_selector) if root_selector else None
+    root = _for_root(reader, survey, last.items, root_selector) if root_selector else None
     scopes = [top] if root is None else reader.items(root["selector"]) if root["selector"] else []
-    proposals, regions, read = {}, {}, LastRead()
-    for old in template.regions:
-        proposals[old.name], region = _for_region(reader, old, last.of(old), scopes)
-        regions[old.name] = region
+    mended = [_for_region(reader, survey, old, last.of(old), scopes) for old in template.regions]
+    if root and root["status"] == "guessed":
+        root["status"] = _vouched_for([proposal for proposal, _ in mended], len(scopes))
+    if root and root["status"] == "not_found":
+        root, scopes = _proposal("not_found", root["old_selector"]), []
+        mended = [_for_region(reader, survey, old, last.of(old), scopes) for old in template.regions]
+    proposals = {region.name: proposal for proposal, region in mended}
+    regions = {region.name: region for _, region in mended}
+    read = LastRead(items=sample_items(root["selector"], scopes, top) if root and root["selector"] else None)
+    for name, region in regions.items():
         if giving := _giving(reader, region, scopes):
-            read.regions[old.name] = sample_region(reader, region, giving)
-    if root and root["selector"]:
-        read.items = sample_items(root["selector"], scopes, top)
-        # An item's text changes with any of its values, so those vouch for it too.
-        if root["status"] == "guessed" and any(each["known_values"] for each in proposals.values()):
-            root["status"] = "mended"
+            read.regions[name] = sample_region(reader, region, giving)
     preview = [
         {name: brief(reader.read(region, scope).value) for name, region in regions.items()}
         for scope in scopes[:_PREVIEW_ROWS]
@@ -64,7 +66,7 @@ def propose(template: Template, last: LastRead, page: Page, root_selector: str |
     return Plan(root, proposals, regions, preview, read)
 
 
-def _for_root(reader: Reader, known: Samples | None, selector: str) -> Proposal:
+def _for_root(reader: Reader, survey: Survey, known: Samples | None, selector: str) -> Proposal:
     if items := reader.items(selector):
         return _proposal("intact", selector, Found(selector, 0), len(items))
     if known is None:
@@ -72,19 +74,28 @@ def _for_root(reader: Reader, known: Samples | None, selector: str) -> Proposal:
         raise ToolError("never_read", f"Nothing matches {selector}, and no list was read before. {advice}")
     # Any list may be longer next time, even one that had a single item.
     known = known.model_copy(update={"most_matches": max(2, known.most_matches)})
-    if found := Search(known, [reader.document.root], reader.selectors.css, first_only=False).best():
+    if found := Search(survey, known, [reader.document.root], first_only=False).best():
         return _proposal(_status(found), selector, found, len(reader.items(found.selector)))
     return _proposal("not_found", selector)
 
 
+def _vouched_for(regions: list[Proposal], item_count: int) -> Status:
+    """The status of items whose own text is new, by their regions. Any page has something shaped like a card."""
+    if any(each["known_values"] for each in regions):
+        return "mended"
+    found = sum(each["items_read"] > 0 for each in regions)
+    lost = sum(each["status"] == "not_found" for each in regions)
+    return "guessed" if item_count > 1 and found > lost else "not_found"
+
+
 def _for_region(
-    reader: Reader, old: Region, known: Samples | None, scopes: Sequence[LexborNode]
+    reader: Reader, survey: Survey, old: Region, known: Samples | None, scopes: Sequence[LexborNode]
 ) -> tuple[Proposal, Region]:
     selector = old.selector_css or old.selector_xpath or ""
     # Without its XPath, so that a CSS selector which only the fallback has covered for is mended too.
     alone = old.model_copy(update={"selector_xpath": None}) if old.selector_css else old
     before = len(_giving(reader, alone, scopes))
-    search = known and Search(known, scopes, reader.selectors.css, first_only=old.matches == "first")
+    search = known and Search(survey, known, scopes, first_only=old.matches == "first")
     still_known = search.known_values(old.selector_css) if search and old.selector_css else 0
     if known and search and before < len(scopes) and (found := search.best()):
         new = old.model_copy(update={"selector_css": found.selector, "attribute": known.attribute})

@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 from selectolax.lexbor import LexborNode
 
+from gateway_common.reading.links import image_source
 from gateway_common.reading.nodes import ancestors
 from gateway_templates.template import Region
 
@@ -68,9 +69,10 @@ class LastRead(BaseModel):
         """A region that gave nothing keeps its earlier samples, which are what a repair needs."""
         if not self.regions:
             return earlier
+        if (self.items is None) != (earlier.items is None):  # Places in an item say nothing of places in a page.
+            return self
         regions = {name: each.after(earlier.regions.get(name)) for name, each in self.regions.items()}
-        items = self.items.after(earlier.items) if self.items else earlier.items
-        return LastRead(items=items, regions=earlier.regions | regions)
+        return LastRead(items=self.items and self.items.after(earlier.items), regions=earlier.regions | regions)
 
     def of(self, region: Region) -> Samples | None:
         samples = self.regions.get(region.name)
@@ -92,7 +94,15 @@ def form_of(text: str) -> str:
 
 def written_in(node: LexborNode, attribute: str | None) -> str:
     """The value as the page has it, which does not depend on the page's address or a region's transformations."""
-    return (node.attributes.get(attribute.lower()) or "") if attribute else node.text()
+    if not attribute:
+        return node.text()
+    is_picture = (node.tag, attribute.lower()) == ("img", "src")
+    return without_folder(image_source(node) if is_picture else node.attributes.get(attribute.lower()) or "")
+
+
+def without_folder(value: str) -> str:
+    """The part of a link that is the same whether it is relative or absolute."""
+    return value.rstrip("/").rpartition("/")[2] or value
 
 
 def sample_of(text: str, place: Place | None) -> Sample:

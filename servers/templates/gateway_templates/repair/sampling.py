@@ -6,7 +6,16 @@ from selectolax.lexbor import LexborNode
 
 from gateway_templates.extraction.regions import Reader
 from gateway_templates.extraction.selectors import Match
-from gateway_templates.repair.samples import Sample, Samples, place_of, sample_of, source_of, spread, written_in
+from gateway_templates.repair.samples import (
+    Sample,
+    Samples,
+    place_of,
+    sample_of,
+    source_of,
+    spread,
+    without_folder,
+    written_in,
+)
 from gateway_templates.template import Region
 
 
@@ -33,4 +42,4 @@ def sample_region(reader: Reader, region: Region, scopes: Sequence[LexborNode]) 
 def _sample(match: Match, scope: LexborNode, attribute: str | None) -> Sample:
     if isinstance(match, LexborNode):
         return sample_of(written_in(match, attribute), place_of(match, scope))
-    return sample_of(str(match.value), None)
+    return sample_of(without_folder(str(match.value)) if attribute else str(match.value), None)

@@ -48,7 +48,9 @@ async def repair_template(
     template_id: TemplateId,
     html: Html = None,
     url: Url = None,
-    root_selector: Annotated[str | None, "For a list: the items' selector. By default the one last used."] = None,
+    root_selector: Annotated[
+        str | None, "The items' selector, or empty for a whole page. By default as last used."
+    ] = None,
     save: Annotated[bool, "Store the selectors of the mended regions. Otherwise nothing changes."] = False,
     regions: Annotated[list[str] | None, "With save: store these regions alone, guessed ones included."] = None,
 ) -> Repair:
@@ -62,7 +64,9 @@ async def repair_template(
         advice = "Apply it to a saved copy of the old page first, or set its selectors with add_region and replace."
         raise ToolError("never_read", f"No values are kept for {template.name!r}, so none can be looked for. {advice}")
     page = await load_page(state, html, url)
-    plan = await run_cpu(propose, template, last, page, root_selector or (last.items.source if last.items else None))
+    if root_selector is None and last.items:
+        root_selector = last.items.source
+    plan = await run_cpu(propose, template, last, page, root_selector)
     chosen = _chosen(plan, regions)
     saved, warnings = chosen if save else [], []
     if saved:
@@ -76,7 +80,7 @@ async def repair_template(
         regions=plan.proposals,
         preview=plan.preview,
         saved=saved,
-        next_steps=[*_next_steps(plan, saved), *warnings],
+        next_steps=[*page.warnings, *_next_steps(plan, saved), *warnings],
     )
 
 
