@@ -94,3 +94,18 @@ def blank_page(playwright, extension, tmp_path_factory):
 def site():
     with Site() as running:
         yield running
+
+
+@pytest.fixture
+def serve(home, tmp_path):
+    """Starts a gateway whose templates server has the given name, and an empty folder."""
+    started = []
+
+    def serve(name, **options):
+        entry = {"use": name, "config": {"templates_dir": str(tmp_path / "templates")}}
+        started.append(home.configure({name: entry}, autoDownload=True).serve_http(**options))
+        return started[-1]
+
+    yield serve
+    for gateway in started:
+        gateway.stop()

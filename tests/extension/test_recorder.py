@@ -1,12 +1,12 @@
 import contextlib
 import csv
 import json
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import Error, expect
 
 from tests.extension.shop import open_shop
+from tests.extension.steps import centre_of, connect, export, press, start_recording
 
 pytestmark = pytest.mark.slow
 
@@ -16,51 +16,6 @@ PRODUCTS = [
     ("=1+1 &lt;img src=x&gt;", "$12.25"),
     ("Tea cosy", None),
 ]
-
-
-@pytest.fixture
-def serve(home, tmp_path):
-    """Starts a gateway whose templates server has the given name, and an empty folder."""
-    started = []
-
-    def serve(name, **options):
-        entry = {"use": name, "config": {"templates_dir": str(tmp_path / "templates")}}
-        started.append(home.configure({name: entry}, autoDownload=True).serve_http(**options))
-        return started[-1]
-
-    yield serve
-    for gateway in started:
-        gateway.stop()
-
-
-def connect(popup, url, token):
-    popup.get_by_label("Server URL").fill(url)
-    popup.get_by_label("Token").fill(token)
-    popup.keyboard.press("Enter")
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def centre_of(element):
-    box = element.bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-
-def export(popup, kind):
-    with popup.expect_download() as download:
-        popup.get_by_role("button", name=f"Export {kind}").click()
-    return download.value
-
-
-def start_recording(popup, page):
-    """The popup closes itself, perhaps before Playwright hears that the key was pressed."""
-    expect(popup.get_by_role("button", name="Record regions")).to_be_focused()
-    with popup.expect_event("close"), contextlib.suppress(Error):
-        popup.keyboard.down("Enter")
-    expect(page.get_by_role("region", name="Recorder")).to_be_visible()
 
 
 def test_from_recording_on_a_shop_to_a_csv(chromium, serve, home, site):
@@ -151,7 +106,7 @@ def test_by_keyboard_alone_with_the_server_named_plugin(chromium, serve, home, s
     press(popup, "Enter")
     expect(popup.get_by_role("cell")).to_have_text(["The Tea Shop"])
     popup.get_by_role("button", name="Delete").focus()
-    press(popup, "Enter", "Enter")
+    press(popup, "Enter", "Tab", "Enter")
     expect(popup.get_by_label("Template name")).to_be_focused()
     assert home.json("tools", "call", "plugin.list_templates")["count"] == 0
 
@@ -172,36 +127,3 @@ def test_the_status_follows_the_token_and_the_gateway(chromium, serve, home, sit
     serve("templates", port=gateway.address.rpartition(":")[2])
     expect(status).to_have_text("Connected")
     expect(popup.get_by_role("alert")).to_be_hidden()
-
-
-@pytest.mark.parametrize(
-    ("html", "root", "selector"),
-    [
-        ("<p id=total class=big>X</p>", "", "#total"),
-        ("<p id=ember4821 data-testid=total class=big>X</p>", "", '[data-testid="total"]'),
-        ("<p class='css-1q2w3e Card_total__3xYz1 sc-bdVaJa kGhJkL active mt-2 total'>X</p>", "", ".total"),
-        ("<div id=facts><span>A</span><span>X</span></div>", "", "#facts > span:nth-of-type(2)"),
-        ("<div class=col><h1>X</h1><p>A</p></div><div class=col><p>B</p><p>C</p></div>", "", "h1"),
-        (
-            "<table id=rates><tr><th>A<th>B<tr><td>1<td>X<tr><td>3<td>4</table>",
-            "#rates > tbody > tr:has(> td)",
-            ":scope > td:nth-of-type(2)",
-        ),
-        (
-            "<div class=row><div class=card><h3 id=a aria-label=A>X</h3><p></div><div class=card><h3>B</h3><p></div>"
-            "</div><div class=row><div class=card><h3>C</h3><p></div></div>",
-            ".card",
-            "h3",
-        ),
-        ("<ul id=menu><li>A<li>X</ul><ul><li>B</ul>", "#menu > li", ":scope"),
-    ],
-)
-def test_selectors_prefer_what_lasts(blank_page, extension, html, root, selector):
-    blank_page.set_content(html)
-    blank_page.add_script_tag(path=Path(extension, "page/selectors.js"))
-    choose = """element => {
-        const root = Selectors.forItems(element);
-        const within = root ? [element.closest(root), Selectors.find(root)] : [];
-        return [root, Selectors.forElement(element, ...within)];
-    }"""
-    assert blank_page.get_by_text("X", exact=True).evaluate(choose) == [root, selector]

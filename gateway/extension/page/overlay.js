@@ -12,6 +12,12 @@ globalThis.Overlay ??= class {
         </div>
         <label class="field"><span>Selector</span><input id="selector" class="selector" spellcheck="false"></label>
         <label class="check" id="each-row"><input id="each" type="checkbox"><span id="each-label"></span></label>
+        <div id="preview" class="field" aria-live="polite">
+          <span class="row"><span class="grow">Preview</span><span id="more"></span></span>
+          <ol id="values" aria-label="Preview" tabindex="-1"></ol>
+          <p id="gaps" class="hint"></p>
+        </div>
+        <label class="check"><input id="required" type="checkbox">Required: fail if this value is missing</label>
         <div class="row">
           <span id="matches" class="hint grow" aria-live="polite"></span>
           <button id="cancel">Cancel</button><button id="save" class="primary">Add region</button>
@@ -68,13 +74,14 @@ globalThis.Overlay ??= class {
     this.part("boxes").replaceChildren(...boxes);
   }
 
-  /** Moves the controls to the other edge if they hide the element. */
+  /** Moves the controls to another corner if they hide the element. */
   uncover(element) {
     const [dock, { top, bottom, left, right }] = [this.part("dock"), element.getBoundingClientRect()];
-    dock.classList.remove("high");
+    dock.classList.remove("high", "left");
     const own = dock.getBoundingClientRect();
     const overlaps = bottom > own.top && right > own.left && left < own.right;
-    dock.classList.toggle("high", overlaps && top > own.height);
+    if (overlaps && top > own.height) dock.classList.add("high");
+    else if (overlaps && left > own.width) dock.classList.add("left");
   }
 
   #box({ left, top, width, height }, className) {

@@ -1,28 +1,35 @@
 // The ways to read a picked element, and a name for what is read.
 
 globalThis.Readings ??= (() => {
-  const PRICE = /^\D{0,12}(\p{Sc}\s?\d[\d.,\s]*|\d[\d.,\s]*(\p{Sc}|USD|EUR|GBP|CHF))\D{0,12}$/u;
-
   /** Each has a `label`, the `target` element and the `region` arguments of add_region. The likeliest comes first. */
   function of(element) {
     const reading = (label, target, region = {}) => (target ? [{ label, target, region }] : []);
     const within = (selector) => element.closest(selector) ?? element.querySelector(selector);
     const text = reading("Text", element);
-    const price = reading("Price", element, { transformations: ["ParsePrice"] });
-    const image = reading("Image", within("img[src]"), { attribute: "src" });
+    const amount = currentPriceIn(element);
+    const price = reading("Price", amount, { transformations: ["ParsePrice"] });
+    const image = reading("Image", within("img"), { attribute: "src" });
     const time = within("time[datetime]");
-    const likeliest = element.localName === "img" ? image : PRICE.test(element.textContent.trim()) ? price : text;
+    const likeliest = element.localName === "img" ? image : Selectors.isPrice(amount) ? price : text;
     const all = [
       ...likeliest,
       ...text,
       ...price,
-      ...reading("Number", element, { transformations: ["RegexExtract:-?\\d+(?:[.,]\\d+)*/0", "Coerce:number"] }),
+      ...reading("Number", element, { transformations: ["ParseNumber"] }),
       ...reading("Date", time ?? element, { attribute: time && "datetime", transformations: ["Coerce:date"] }),
       ...reading("Link", within("a[href]"), { attribute: "href" }),
       ...image,
       ...reading("HTML", element, { extract: "html" }),
     ];
     return [...new Set(all)];
+  }
+
+  /** The server sees no style sheet, so a former price that only a style strikes out must be left out here. */
+  function currentPriceIn(element) {
+    const prices = [...element.querySelectorAll("*")].filter(Selectors.isPrice);
+    const isStruckByStyle = (each) => Selectors.isStruck(each) && !each.closest("del, s, strike");
+    if (Selectors.isStruck(element) || !prices.some(isStruckByStyle)) return element;
+    return prices.find((each) => !Selectors.isStruck(each)) ?? element;
   }
 
   function nameFor({ label, target }, taken) {

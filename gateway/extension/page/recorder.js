@@ -11,6 +11,7 @@ globalThis.Recorder ??= class Recorder {
 
   #template;
   #overlay;
+  #preview;
   #listeners = new AbortController();
   #current = null;
   #draft = null;
@@ -20,6 +21,7 @@ globalThis.Recorder ??= class Recorder {
   constructor(template, overlay) {
     this.#template = template;
     this.#overlay = overlay;
+    this.#preview = new Preview(overlay, this.#ask);
     this.#$("title").textContent = template.name;
     this.#say("Click what you want to extract");
     overlay.host.focus();
@@ -29,7 +31,7 @@ globalThis.Recorder ??= class Recorder {
     this.#listen(["pointermove"], (event) => this.#draft || this.#isOurs(event) || this.#point(this.#under(event)));
     this.#listen(["scroll", "resize"], this.#draw);
     this.#$("name").oninput = () => (this.#draft.named = true);
-    this.#$("selector").oninput = () => this.#draw();
+    this.#$("selector").oninput = () => this.#showDraft();
     this.#$("reading").onchange = this.#$("each").onchange = () => this.#propose();
   }
 
@@ -119,7 +121,9 @@ globalThis.Recorder ??= class Recorder {
     this.#$("each-row").hidden = !items;
     this.#$("each").checked = Boolean(items && (root || !names.length));
     this.#$("each-label").textContent = `From each of the ${Selectors.find(items)?.length} items like this one`;
+    this.#$("required").checked = false;
     this.#$("dialog").hidden = false;
+    this.#preview.reset();
     this.#say(root && !items ? `Outside ${root}, so a batch leaves it empty` : "Name this region");
     this.#propose();
     this.#overlay.uncover(element);
@@ -135,12 +139,26 @@ globalThis.Recorder ??= class Recorder {
     return this.#$("each").checked ? Selectors.find(this.#draft.root) : [document.documentElement];
   }
 
+  /** The root selector that Apply will use once this region is added. */
+  get #root() {
+    return this.#$("each").checked ? this.#draft.root : this.#template.root;
+  }
+
+  get #region() {
+    return { ...this.#reading.region, selector_css: this.#$("selector").value };
+  }
+
   #propose() {
-    const [{ target }, scopes] = [this.#reading, this.#scopes];
+    const [{ target, label }, scopes] = [this.#reading, this.#scopes];
     const scope = scopes.findLast((each) => each.contains(target));
-    this.#$("selector").value = Selectors.forElement(target, scope, scope && scopes);
+    this.#$("selector").value = Selectors.forElement(target, scope, scope && scopes, label === "Price");
     if (!this.#draft.named) this.#$("name").value = Readings.nameFor(this.#reading, this.#template.names);
+    this.#showDraft();
+  }
+
+  #showDraft() {
     this.#draw();
+    this.#preview.update(this.#region, this.#root);
   }
 
   #draw() {
@@ -158,8 +176,8 @@ globalThis.Recorder ??= class Recorder {
       this.#$("problem").textContent = name ? `There is already a region called ${name}.` : "Give the region a name.";
       return this.#$("name").focus();
     }
-    const region = { ...this.#reading.region, region_name: name, selector_css: this.#$("selector").value };
-    const root = this.#$("each").checked ? this.#draft.root : this.#template.root;
+    const region = { ...this.#region, region_name: name, required: this.#$("required").checked };
+    const root = this.#root;
     if (!(await this.#send({ type: "add", region, root }))) return;
     this.#history.push({ name, root: this.#template.root });
     Object.assign(this.#template, { root, names: [...this.#template.names, name] });
@@ -177,17 +195,19 @@ globalThis.Recorder ??= class Recorder {
   async #send(message) {
     if (this.#busy) return false;
     this.#busy = true;
-    try {
-      const { error } = await chrome.runtime.sendMessage({ ...message, templateId: this.#template.id });
-      this.#$("problem").textContent = error ?? "";
-      return !error;
-    } catch {
-      this.#$("problem").textContent = "The extension was reloaded. Reload this page too.";
-      return false;
-    } finally {
-      this.#busy = false;
-    }
+    const { error } = await this.#ask(message);
+    this.#busy = false;
+    this.#$("problem").textContent = error ?? "";
+    return !error;
   }
+
+  #ask = async (message) => {
+    try {
+      return await chrome.runtime.sendMessage({ ...message, templateId: this.#template.id });
+    } catch {
+      return { error: "The extension was reloaded. Reload this page too." };
+    }
+  };
 
   #closeDialog(status = "Click what you want to extract") {
     this.#draft = null;

@@ -25,7 +25,7 @@ export function showResults(template, records, metadata) {
 
 const textOf = (value) => (typeof value === "string" ? value : value == null ? "" : JSON.stringify(value));
 
-function tableOf(columns, records) {
+export function tableOf(columns, records) {
   const numeric = columns.map((name) => records.some((record) => typeof record[name] === "number"));
   const cell = (tag, text, index) => element(tag, { className: numeric[index] ? "clip number" : "clip", title: text }, text);
   const row = (tag, values) => element("tr", {}, ...values.map((value, index) => cell(tag, textOf(value), index)));

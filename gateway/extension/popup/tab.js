@@ -1,6 +1,6 @@
 // The page that the popup was opened on.
 
-const PAGE_SCRIPTS = ["page/selectors.js", "page/readings.js", "page/overlay.js", "page/recorder.js"];
+const PAGE_SCRIPTS = ["selectors", "readings", "snapshot", "preview", "overlay", "recorder"];
 const OVERLAY_STYLES = ["../theme.css", "../page/overlay.css"];
 
 const named = new URLSearchParams(location.search).get("tab");
@@ -18,17 +18,9 @@ async function inject(script) {
   }
 }
 
-/** The page as it now stands, after its scripts and the user's login. */
-export function capture() {
-  return inject({
-    func: () => {
-      const copy = document.documentElement.cloneNode(true);
-      // The server runs no scripts, so it would read the text of a noscript as elements.
-      for (const extra of copy.querySelectorAll("gateway-recorder, noscript")) extra.remove();
-      const doctype = document.compatMode === "CSS1Compat" ? "<!doctype html>" : "";
-      return { html: doctype + copy.outerHTML, url: location.href };
-    },
-  });
+export async function capture() {
+  await inject({ files: ["page/snapshot.js"] });
+  return inject({ func: () => globalThis.Snapshot.take() });
 }
 
 /** Negative if the selector is not CSS. */
@@ -47,7 +39,7 @@ export function countMatches(selector) {
 
 export async function startRecording(template) {
   const styles = await Promise.all(OVERLAY_STYLES.map(async (path) => (await fetch(path)).text()));
-  await inject({ files: PAGE_SCRIPTS });
+  await inject({ files: PAGE_SCRIPTS.map((name) => `page/${name}.js`) });
   await inject({ args: [template, styles.join("\n")], func: (...args) => globalThis.Recorder.start(...args) });
   if (detached) await chrome.tabs.update(tabId, { active: true });
   else window.close();
