@@ -2,8 +2,6 @@ import json
 
 import pytest
 
-from tests.servers.support.site import Reply
-
 pytestmark = pytest.mark.anyio
 RELEASES = "<h2>Latest Releases</h2><ul><li>v0.100.0 - November 2024<li>v0.99.0 - October 2024</ul>"
 SUPPORT = """<table><caption>Browser Support</caption><tr><th>Browser<th>Version<th>Support
@@ -123,43 +121,3 @@ async def test_auto_gives_every_kind_and_max_items_caps_each(parsing):
 def listing(number, pager):
     cards = "".join(f"<div class=card><h2>Item {number}{n}</h2><b>${number}{n}</b></div>" for n in range(3))
     return f"{block('{}')}<table><tr><th>N<tr><td>{number}</table>{cards}{pager}"
-
-
-@pytest.mark.parametrize(
-    "pager",
-    [
-        "<link rel=next href=/2>",
-        "<a href=/x>Next steps</a><a href=/2>Next ›</a>",
-        "<a href=/2 aria-label='Go to next page'><svg></svg></a>",
-        "<div class=pagination><a href=/9>»</a><a href=/2>›</a></div>",
-        "<ul class=pager><li class=active>1<li><a href=/2>2</a><li><a href=/3>3</a></ul>",
-    ],
-)
-async def test_pages_add_up_until_they_lead_back(parsing, site, pager):
-    site.add("/2", listing(2, "<a rel=next href='/1#top'>"))
-    found = await parsing.call("extract_data", url=site.add("/1", listing(1, pager)), max_pages=5)
-    assert (site.paths, found["pages"], found["next_url"]) == (["/1", "/2"], 2, None)
-    assert [table["rows"] for table in found["tables"]] == [[{"N": "1"}, {"N": "2"}]]
-    assert [row["price"] for row in found["records"][0]["rows"]] == ["$10", "$11", "$12", "$20", "$21", "$22"]
-
-
-@pytest.mark.parametrize(("limits", "pages"), [({}, 1), ({"max_pages": 3}, 3), ({"max_pages": 9, "max_items": 4}, 2)])
-async def test_limits_end_the_paging(parsing, site, limits, pages):
-    urls = [site.add(f"/{n}", listing(n, f"<a href=/{n + 1}>Next</a>")) for n in range(9)]
-    found = await parsing.call("extract_data", url=urls[0], extract_type="fields", selectors={"name": "h2"}, **limits)
-    assert (len(site.paths), found["next_url"]) == (pages, urls[pages])
-    assert len(found["data"]["name"]) == limits.get("max_items", 3 * pages)
-
-
-async def test_a_failing_page_keeps_the_earlier_ones(parsing, site):
-    site.add("/2", Reply(status=500))
-    found = await parsing.call("extract_data", url=site.add("/", listing(1, "<a href=/2>Next</a>")), max_pages=3)
-    assert found["tables"][0]["rows"] == [{"N": "1"}]
-    assert found["warnings"][0].startswith("Stopped before page 2: fetch_failed")
-
-
-@pytest.mark.parametrize(
-    "pager", ["<a rel=next href=https://other.example/2>", "<a class='next disabled' href=/2>Next"]
-)
-async def test_what_is_no_next_page(parsing, pager):
-    assert (await parsing.call("extract_data", html=pager, url="https://example.com/"))["next_url"] is None

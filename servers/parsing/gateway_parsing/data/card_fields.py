@@ -2,6 +2,7 @@
 
 from gateway_common.reading.nodes import ancestors
 from gateway_common.reading.price_tags import Tag, former_among, tags_in
+from gateway_common.reading.symbols import CROSS, TICK
 from gateway_parsing.data.column_fields import FieldWriter
 from gateway_parsing.data.column_names import given_name, names_of
 from gateway_parsing.data.columns import Column, aligned, informative
@@ -65,6 +66,8 @@ def _is_covered(part: Part, tags: list[Tag]) -> bool:
     """Whether the price fields give all that a part says."""
     amounts = {tag.price.amount for tag in (tags[0], former_among(tags)) if tag}
     rest = part.value
+    if rest in (TICK, CROSS):
+        return False
     for tag in (tag for tag in tags if tag.price.amount in amounts):
         if any(node.mem_id == tag.node.mem_id for node in part.path):
             return True

@@ -13,6 +13,8 @@ from gateway_parsing.data.parts import Part
 _UNNAMED = "text"
 _BY_READING = {"@href": "url", "::image": "image", "@datetime": "datetime", "@title": "full_title"}
 _BY_TAG = {"time": "date", "ul": "items", "ol": "items"}
+_BY_FOLDER = {"author": "author", "categor": "category", "tag": "tags", "user": "user"}
+_FOLDER = re.compile(rf"(?:^|/)({'|'.join(_BY_FOLDER)})(?:s|y|ies)?/")
 _VAGUE = re.compile(r"^(?:(?:card|item|product|result|entry)_)+|_(?:text|value|wrapper|container|link)$")
 _TITLE = re.compile(r"(?:^|_)(?:title|headline)$|^name$")
 _PROMINENT = re.compile(r"\b(?:text-(?:lg|\d?xl)|font-(?:semi)?bold|fw-bold|h[1-6])\b")
@@ -72,6 +74,8 @@ def _name(column: Column) -> str:
         return name if "price" in name else "price"
     if any(node.tag in HEADINGS for node in part.path[-2:]):
         return "title"
+    if name in ("", "url") and (folder := _FOLDER.search(part.node.attrs.get("href") or "")):
+        return _BY_FOLDER[folder[1]]
     if name in _BY_READING.values():
         return f"{name}_text"
     if part.reading == "::all":

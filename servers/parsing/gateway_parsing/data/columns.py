@@ -1,6 +1,7 @@
 """Lines up the parts of a group's cards in columns."""
 
 import operator
+import re
 from collections import Counter, defaultdict
 from collections.abc import Set
 from dataclasses import dataclass
@@ -8,13 +9,19 @@ from functools import cached_property
 
 from selectolax.lexbor import LexborNode
 
+from gateway_common.reading.nodes import name_words
 from gateway_common.reading.paths import classes_of, is_meaningful
+from gateway_common.reading.symbols import CROSS, ICON_TAGS, TICK
+from gateway_common.reading.text import inline_text
 from gateway_parsing.data.parts import Card, Part, parts_of
 
 _MAX_COLUMNS = 20
 _MAX_CANDIDATES = 100
 _MAX_SIBLINGS = 40
 _LEAST_SHARED_CLASSES = 0.3
+_LEAD_IN = re.compile(
+    r"(?:\w+ )?(?:at|by|from|in|on|under)|created|posted|published|updated|tags?|tagged", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -105,7 +112,10 @@ def informative(columns: list[Column]) -> list[Column]:
     """Without those that are rare, that repeat another, or that are labels and buttons."""
     kept: list[Column] = []
     for column in columns:
-        is_common = sum(any(map(str.isalnum, value)) for value in column.values) >= len(column.values) / 4
+        is_common = (
+            sum(value in (TICK, CROSS) or any(map(str.isalnum, value)) for value in column.values)
+            >= len(column.values) / 4
+        )
         if is_common and _is_data(column) and not any(_repeats(column, other) for other in kept):
             kept.append(column)
     return kept[:_MAX_COLUMNS]
@@ -120,7 +130,29 @@ def _is_data(column: Column) -> bool:
     part = column.first
     if part.value.endswith((":", "：")) or (part.node.tag in ("dt", "th") and not column.is_varied):
         return False
-    if len(set(column.values)) > 1 or part.label:
+    if part.label or column.is_varied:
         return True
-    is_telling = len(column.values) < 4 or bool(classes_of(part.node)) or any(map(str.isdigit, part.value))
-    return is_telling and part.node.tag not in ("a", "button", "label")
+    if part.is_text and (_LEAD_IN.fullmatch(part.value) or _is_control(column)):
+        return False
+    if "" in column.values:
+        return True
+    if part.value in (TICK, CROSS) and part.node.tag in ICON_TAGS:  # An ornament.
+        return False
+    if part.node.tag == "a":  # The same author or category, unlike an address that says nothing of any one card.
+        return part.is_text
+    return len(column.values) < 4 or bool(classes_of(part.node)) or any(map(str.isdigit, part.value))
+
+
+def _is_control(column: Column) -> bool:
+    """Of a column with one text: whether it is a button, or a link such as `Read more` that leads elsewhere in each."""
+    parts = [part for part in column.parts if part]
+    if any(node.tag in ("button", "label") or _is_called_control(node) for node in parts[0].path[1:][-2:]):
+        return True
+    links = [node for part in parts for node in (*part.path[1:][-2:], *part.node.css("a")) if node.tag == "a"]
+    targets = {link.attrs.get("href") or "#" for link in links if inline_text(link) == parts[0].value}
+    return len(targets) > 1 or any(target.startswith(("#", "javascript:")) for target in targets)
+
+
+def _is_called_control(node: LexborNode) -> bool:
+    words = name_words(f"{node.attrs.get('class')} {node.attrs.get('role')}")
+    return not {"btn", "button", "cta"}.isdisjoint(words)

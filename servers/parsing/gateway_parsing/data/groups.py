@@ -9,10 +9,11 @@ from functools import cached_property
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from gateway_common.reading.nodes import HEADINGS, following
+from gateway_common.reading.nodes import HEADINGS, children, following
 from gateway_common.reading.paths import classes_of, is_meaningful, tag_of
 from gateway_common.reading.text import inline_text
 from gateway_parsing.data.columns import overlap
+from gateway_parsing.data.header_rows import split_header
 from gateway_parsing.data.parts import Card
 
 _CARDS = """body :not(p, td, th, tbody, thead, tr:not([class]), thead ~ * > tr, table:has(th), select, pre *,
@@ -30,6 +31,12 @@ class Group:
     step: str
     heads: list[LexborNode]
     """The first element of each card."""
+    header: LexborNode | None = None
+    """The row that names the columns, where the cards are the rows of a table."""
+
+    def without_header(self) -> "Group":
+        header, heads = split_header(self.heads)
+        return Group(self.step, heads, header) if header is not None and len(heads) > 1 else self
 
     def cards(self, most: int) -> list[Card]:
         return [self._card(head) for head in _spread(self.heads, most)]
@@ -110,6 +117,18 @@ def find_groups(tree: LexborHTMLParser) -> list[Group]:
         if len(heads) > 1:
             groups.setdefault(tuple(head.mem_id for head in heads), Group(step, heads))
     return list(groups.values())
+
+
+def find_table_groups(tree: LexborHTMLParser) -> list[Group]:
+    """The rows of each table of data whose columns can be told by position, so without merged cells."""
+    groups = []
+    for table in tree.css("table:not(:has(table))"):
+        rows = [row for row in table.css("tbody > tr") if len(children(row)) > 1]
+        spans = (cell.attrs.get(name) for row in rows for cell in children(row) for name in ("colspan", "rowspan"))
+        is_data = len(rows) > 1 and (len(children(rows[-1])) > 2 or table.css_first("thead, th + th") is not None)
+        if is_data and all(span in (None, "1") for span in spans):
+            groups.append(Group("tr", rows))
+    return groups
 
 
 def has_meaningful_class(step: str) -> bool:

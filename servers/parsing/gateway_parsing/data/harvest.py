@@ -56,7 +56,9 @@ def harvest(page: Page, wanted: Wanted, earlier: Harvest | None) -> Harvest:
     base = document_base(tree, page.url)
     total = earlier or Harvest(type=wanted.kind, source=page.url, pages=0, next_url=None, truncated=False, warnings=[])
     total["pages"] += 1
-    total["next_url"] = next_page(tree, base)
+    following = next_page(tree, base)
+    total["next_url"] = following.url
+    total["warnings"] += filter(None, [following.warning])
     room = wanted.max_items + 1  # The one too many shows that there was more.
     if wanted.includes("fields") and wanted.selectors:
         found = page_fields(tree.css("html")[0], parse_fields(wanted.selectors), base, room)
@@ -69,7 +71,11 @@ def harvest(page: Page, wanted: Wanted, earlier: Harvest | None) -> Harvest:
     if wanted.includes("microdata"):
         total["microdata"] = _with_new(total.get("microdata", []), Microdata(tree, base).items())
     if wanted.includes("records"):
-        total["records"] = _records(tree, base, room, total.get("records", []))
+        if not total.get("records"):
+            total["records"] = find_records(tree, base, room, with_tables=wanted.kind == "records")
+        elif not _extend_records(total["records"], tree, base, room):
+            advice = "Call again with that url to read it by itself."
+            total["warnings"].append(f"Page {total['pages']}, {page.url}, has no records like the first's. {advice}")
     if wanted.includes("table"):
         total["tables"] = _continued(total.get("tables", []), _tables(tree), "headers", "rows")
     if wanted.includes("list"):
@@ -91,12 +97,15 @@ def _tables(tree: LexborHTMLParser) -> list[KeyedTable]:
     ]
 
 
-def _records(tree: LexborHTMLParser, base: str | None, room: int, earlier: list[Records]) -> list[Records]:
-    """Later pages are read with the first one's selectors, so that the columns stay the same."""
-    for group in earlier:
-        rows = read_records(tree, group["selector"], group["fields"], base, room)["rows"]
+def _extend_records(groups: list[Records], tree: LexborHTMLParser, base: str | None, room: int) -> bool:
+    """Read a later page with the first one's selectors, so that the columns stay the same.
+
+    Tells whether it had any of the likeliest group.
+    """
+    later = [read_records(tree, group["selector"], group["fields"], base, room)["rows"] for group in groups]
+    for group, rows in zip(groups, later, strict=True):
         group["rows"] = _with_new(group["rows"], rows)
-    return earlier or find_records(tree, base, room)
+    return bool(later[0])
 
 
 def _joined(before: str | list[str] | None, value: str | list[str] | None) -> str | list[str] | None:

@@ -4,16 +4,18 @@ import heapq
 import math
 import re
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
 
 from gateway_common.reading.css import select
 from gateway_common.reading.nodes import HEADINGS, ancestors, chrome, undisplayed
-from gateway_common.reading.paths import selector_of, step_of
+from gateway_common.reading.paths import classes_of, selector_of, step_of
 from gateway_parsing.data.card_fields import fields_of
 from gateway_parsing.data.column_names import is_price
 from gateway_parsing.data.columns import aligned, informative
-from gateway_parsing.data.groups import Group, find_groups, has_meaningful_class, text_length
+from gateway_parsing.data.featured import Featured
+from gateway_parsing.data.groups import Group, find_groups, find_table_groups, has_meaningful_class, text_length
+from gateway_parsing.data.header_rows import cell_fields
 from gateway_parsing.html.fields import Field, Row, parse_fields, rows_of
 
 _MAX_GROUPS = 5
@@ -28,7 +30,7 @@ class Records(TypedDict):
     rows: list[Row]
 
 
-def find_records(tree: LexborHTMLParser, base: str | None, limit: int) -> list[Records]:
+def find_records(tree: LexborHTMLParser, base: str | None, limit: int, *, with_tables: bool) -> list[Records]:
     """The likeliest first. No group lies inside or around a better one."""
     minor, hidden = chrome(tree), undisplayed(tree)
 
@@ -37,14 +39,14 @@ def find_records(tree: LexborHTMLParser, base: str | None, limit: int) -> list[R
         is_hidden = any(node.mem_id in hidden for node in ancestors(first))
         return math.sqrt(len(group.heads) - 1) * (0.1 if first.mem_id in minor or is_hidden else 1)
 
-    promising = heapq.nlargest(_MAX_EXAMINED, find_groups(tree), key=lambda group: prominence(group) * group.promise)
+    groups = find_groups(tree) + (find_table_groups(tree) if with_tables else [])
+    promising = heapq.nlargest(_MAX_EXAMINED, groups, key=lambda group: prominence(group) * group.promise)
     scored = [
         (
             prominence(group) * group.likeness * group.completeness * _quality(group, group.heads[0].mem_id in minor),
             group,
         )
-        for group in promising
-        if group.promise
+        for group in (each.without_header() for each in promising if each.promise)
     ]
     scored.sort(key=lambda each: (each[0], has_meaningful_class(each[1].step)), reverse=True)
 
@@ -57,10 +59,10 @@ def find_records(tree: LexborHTMLParser, base: str | None, limit: int) -> list[R
         own = {root.mem_id for card in group.cards(len(group.heads)) for root in card}
         outer = {node.mem_id for head in group.heads for node in ancestors(head)}
         if not (own & (taken | around) or outer & taken):
-            taken |= own
+            selector, fields, featured = _describe(tree, group, minor)
+            taken |= own | {card.mem_id for card in featured}
             around |= outer
-            fields = fields_of(group.cards(_CARDS_FOR_FIELDS))
-            found.append(read_records(tree, _selector_for(tree, group, fields), fields, base, limit))
+            found.append(read_records(tree, selector, fields, base, limit))
     return found
 
 
@@ -70,6 +72,18 @@ def read_records(
     """Exactly the rows that `find_all` gives for this selector and these fields."""
     rows = rows_of(select(tree, selector)[:limit], parse_fields(fields), base)
     return Records(selector=selector, fields=fields, rows=rows)
+
+
+def _describe(tree: LexborHTMLParser, group: Group, minor: set[int]) -> tuple[str, dict[str, str], list[LexborNode]]:
+    """The selector and the fields that read a group, and the featured cards that they take in."""
+    cards = group.cards(_CARDS_FOR_FIELDS)
+    if group.header is not None:
+        fields = cell_fields(group.header, [card[0] for card in cards])
+        return _selector_for(tree, group, fields), fields, []
+    fields = fields_of(cards)
+    featured = Featured(group.heads, fields, minor)
+    selectors = [*(selector_of(tree, card, only=True) for card in featured.cards), _selector_for(tree, group, fields)]
+    return ", ".join(selectors), featured.widened_fields(tree), featured.cards
 
 
 def _quality(group: Group, is_minor: bool) -> float:
@@ -106,7 +120,12 @@ def _selector_for(tree: LexborHTMLParser, group: Group, fields: dict[str, str]) 
     options.append(f"{selector_of(tree, parent, only=True)} > {group.step}")
     options += [f"{step_of(outer)} {options[1]}" for outer in list(ancestors(parent))[:4]]
     inner = [selector for written in fields.values() if (selector := Field.parse(written).selector)]
-    options += [f"{option}:has({selector})" for selector in inner[:3] for option in options[:3]]
+    conditions = [f":has({selector})" for selector in inner[:3]]
+    if group.header is not None:
+        marks = [name for name in classes_of(group.header) if name not in classes_of(group.heads[-1])]
+        conditions += [*(f":not(.{name})" for name in marks), ":has(> td)", ":not(:has(> [role=columnheader]))"]
+        conditions += [":has(> :nth-child(2))", f" ~ {group.step}"]
+    options += [option + condition for condition in conditions for option in options[:3]]
     wanted = {head.mem_id for head in group.heads}
 
     def errors(option: str) -> int:

@@ -11,9 +11,12 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
 
 from gateway_common.reading.budget import Budget
-from gateway_common.reading.nodes import undisplayed
+from gateway_common.reading.links import document_base
+from gateway_common.reading.nodes import is_hidden, undisplayed
 from gateway_common.reading.page import Page
-from gateway_common.reading.text import inline_text
+from gateway_common.reading.symbols import has_words
+from gateway_common.reading.text import inline_text, text_of
+from gateway_parsing.data.paging import NextPage, next_page
 
 _MAX_COLSPAN = 1000  # As in browsers.
 _CELL_COST = 10  # In characters, so that empty cells count too.
@@ -39,10 +42,16 @@ _GAP = _Cell()
 _Row = list[_Cell]
 
 
-def find_tables(page: Page, include_grid: bool) -> list[Table]:
+def find_tables(page: Page, include_grid: bool) -> tuple[list[Table], NextPage]:
     tree = page.parse()
     reader = TableReader(tree)
-    return [reader.read(node, include_grid=include_grid) for node in tree.css("table")]
+    tables = [reader.read(node, include_grid=include_grid) for node in tree.css("table")]
+    return tables, next_page(tree, document_base(tree, page.url)) if tables else NextPage()
+
+
+def column_name(cell: LexborNode) -> str:
+    """A box that ticks all rows names no column."""
+    return "" if cell.css_first("input") and not has_words(cell) else text_of(cell)
 
 
 def distinct(names: Iterable[str]) -> list[str]:
@@ -60,7 +69,7 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 class TableReader:
     def __init__(self, tree: LexborHTMLParser) -> None:
-        self._hidden = undisplayed(tree)
+        self._hidden = undisplayed(tree) | {node.mem_id for node in tree.css("table [hidden]") if is_hidden(node)}
         self._budget = Budget("Send a part of the page.")
 
     def read(self, table: LexborNode, *, include_grid: bool = False) -> Table:
@@ -75,6 +84,7 @@ class TableReader:
             return [[cell.text for cell in row] + [""] * (width - len(row)) for row in rows]
 
         captions = [inline_text(node, self._hidden) for node in table.iter() if node.tag == "caption"]
+        heading = [[cell if cell.node and column_name(cell.node) else _GAP for cell in row] for row in heading]
         stacks = list(zip(*texts(heading), strict=True)) or [()] * width
         found = Table(
             caption=" / ".join(filter(None, captions + [row[0].text for row in titles])) or None,
@@ -144,9 +154,9 @@ def _divide(grid: list[_Row], declared: int, width: int) -> tuple[list[_Row], li
 
 
 def _is_header_row(row: _Row) -> bool:
-    """A corner may be an empty `td`, but a label followed only by empty cells is data."""
+    """A corner may be a `td` that is empty or ticks all rows, but a label followed only by empty cells is data."""
     has_names = row[-1].is_header or sum(cell.is_header for cell in row) > 1
-    return has_names and all(cell.is_header or not cell.text for cell in row)
+    return has_names and all(cell.is_header or not (cell.node and column_name(cell.node)) for cell in row)
 
 
 def _is_bold(row: _Row) -> bool:

@@ -35,7 +35,12 @@ async def extract_tables(
 ) -> list[Table]:
     """Parse all HTML tables of a page into caption, headers and rows, in document order. Merged cells (rowspan and
     colspan) are filled in, and stacked headers are joined."""
-    return await run_cpu(find_tables, await load_page(call, html, url), include_grid)
+    tables, following = await run_cpu(find_tables, await load_page(call, html, url), include_grid)
+    if following.url:
+        call.warn(f"There is a next page, {following.url}. To read on, use extract_data with max_pages.")
+    elif following.warning:
+        call.warn(following.warning)
+    return tables
 
 
 @tools.tool(
@@ -96,7 +101,7 @@ async def extract_data(
     wanted = Wanted(extract_type, selectors or {}, max_items)
     page = await load_page(call, html, url)
     total = await run_cpu(harvest, page, wanted, None)
-    visited = {url, page.url}
+    visited, has_failed = {url, page.url}, False
     while (following := total["next_url"]) and following not in visited and total["pages"] < max_pages:
         if total["truncated"] and extract_type != "auto":  # There, one full list says nothing of the others.
             break
@@ -106,9 +111,18 @@ async def extract_data(
             if page.url not in visited:
                 total = await run_cpu(harvest, page, wanted, total)
         except ToolError as error:
-            total["warnings"].append(f"Stopped before page {total['pages'] + 1}: {error}")
+            advice = "Call again with next_url as url to go on."
+            total["warnings"].append(f"Stopped before page {total['pages'] + 1}: {error} {advice}")
+            has_failed = True
             break
         visited |= {following, page.url}
     if total["next_url"] in visited:
         total["next_url"] = None
+    if extract_type == "records" and not total["records"]:
+        call.warn("No repeated cards were found. Try extract_type auto, or find_all with a selector from parse_html.")
+    if total["truncated"]:
+        call.warn(f"A list was cut at {max_items:,} items. Raise max_items to get the rest.")
+    if total["next_url"] and not has_failed:
+        limit = "max_pages" if total["pages"] == max_pages else "max_items"
+        call.warn(f"The next page was not read. Raise {limit}, or call again with next_url as url.")
     return total
