@@ -1,18 +1,26 @@
-"""The caller of a call: who it is, how to ask it something, and where its progress goes."""
+"""Clients and their calls: who is calling, how to ask them something, and where their progress goes."""
 
 from __future__ import annotations
 
+import asyncio
+import contextlib
+import secrets
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from gateway.errors import METHOD_NOT_FOUND, RpcError
 from gateway.protocol.codec import Json, as_object
 from gateway.protocol.eras import Era, declares
-from gateway.settings.models import Profile
+from gateway.settings.models import Profile, Scope
+from gateway.settings.workspace import Workspace
 
 OWNER = "owner"
 TRACE_KEYS = ("traceparent", "tracestate", "baggage")
+LIST_ROOTS = "roots/list"
+# No person is involved in listing roots, so a client that takes longer will not answer at all.
+ROOTS_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
@@ -45,14 +53,54 @@ def as_coroutine(callback: ConsentCallback) -> AskConsent:
     return ask
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True)
+class Overrides:
+    """What a client's `serve` options set over the config, for that client alone."""
+
+    expose: str | None = None
+    reply_within: float | None = None
+
+
+@dataclass(eq=False)
+class Client:
+    """One connection to the gateway. The command line and the Python API count as one each."""
+
+    workspace: Workspace
+    overrides: Overrides = field(default_factory=Overrides)
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    is_alone: bool = False
+    """The gateway serves nobody else, so every instance of a server is this client's own."""
+    is_connection: bool = True
+    """False for an HTTP request outside a session. All such requests of one token have the same `id`."""
+    default_scope: Scope | None = None
+    """Takes the place of a server's own default."""
+    window: str | None = None
+    """Names a client of the daemon, also across its restarts. Bundled servers keep a default page for each."""
+    is_resumed: bool = False
+    """It was attached to a daemon that has ended, along with the servers that ran there."""
+    name: str = ""
+    between_calls: Caller | None = None
+    """How to reach an MCP client outside its requests, and what it has declared."""
+    on_notification: Callable[[str, Json], None] | None = None
+    roots: list[Json] | None = None
+    """Its last answer to `roots/list`. None until it is asked, and again when it announces a change."""
+    project: Path | None = None
+    """The configured project that it works in, else its first root, else its folder."""
+    chosen_project: Path | None = None
+    """The configured project that its first root lies in, where its folder lies in none."""
+    located_by: tuple[object, object] | None = None
+    """The config and the roots from which `project` was worked out."""
+
+
+@dataclass(slots=True, eq=False)
 class Caller:
+    """A client during one request."""
+
+    client: Client
     identity: str = OWNER
     profile: Profile | None = None
     """What the caller may do. None allows everything."""
     era: Era = Era.LEGACY
-    client: object = None
-    """The connection that the call came on. Calls with the same one may see each other's questions and logs."""
     capabilities: Json = field(default_factory=dict)
     info: Json | None = None
     log_level: str | None = None
@@ -71,11 +119,27 @@ class Caller:
     def may_see(self, server: str) -> bool:
         return self.profile is None or self.profile.reaches(server)
 
+    def can_answer(self, method: str, params: Json | None = None) -> bool:
+        return self.on_question is not None and declares(self.capabilities, method, params or {})
+
     async def ask(self, method: str, params: Json) -> Json:
         """Put an elicitation, sampling or roots request to the client."""
-        if self.on_question is None or not declares(self.capabilities, method, params):
+        if self.on_question is None or not self.can_answer(method, params):
             raise RpcError(METHOD_NOT_FOUND, f"The client that made this call does not support {method}.")
-        return await self.on_question(method, params)
+        answer = await self.on_question(method, params)
+        if method == LIST_ROOTS:
+            self.client.roots = roots if isinstance(roots := answer.get("roots"), list) else []
+        return answer
+
+    async def roots(self) -> list[Json]:
+        """The client's roots, which it is asked for unless they are known. Empty if it has none to give."""
+        client = self.client
+        if client.roots is None and self.can_answer(LIST_ROOTS):
+            with contextlib.suppress(RpcError, TimeoutError):
+                async with asyncio.timeout(ROOTS_SECONDS):
+                    await self.ask(LIST_ROOTS, {})
+            client.roots = client.roots or []
+        return client.roots or []
 
     def report(self, message: str, fraction: float | None = None) -> None:
         """Tell the client how the gateway's own work for it is going."""

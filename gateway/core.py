@@ -7,19 +7,25 @@ import logging
 from pathlib import Path
 from typing import Any, Self
 
+from gateway.builtin.tools import BuiltinTools
 from gateway.calls.pipeline import Pipeline
-from gateway.context import Caller, ConsentCallback, as_coroutine
-from gateway.files import Stamp, stamp
+from gateway.calls.replies import Replies
+from gateway.context import Caller, Client, ConsentCallback, Overrides, as_coroutine
+from gateway.errors import GatewayError
+from gateway.files import stamp
+from gateway.management.servers import ServerManager
+from gateway.management.status import ServerStatus
 from gateway.protocol.codec import Json
 from gateway.protocol.content import raise_if_failed, value_of
 from gateway.results.references import References
+from gateway.runtime.supervisor import Supervisor
 from gateway.settings.config import Config, ConfigSource, load_config
 from gateway.stores import Stores
 from gateway.tasks import Background
 from gateway.tools.finder import Finder
+from gateway.tools.registries import Registries, Warn
 from gateway.tools.registry import Registry
 from gateway.tools.schemas import properties_of
-from gateway.tools.status import ServerStatus, statuses
 from gateway.tools.tool import Tool
 from gateway.workflows.library import Workflows
 from gateway.workflows.python import Workflow, current_gateway
@@ -32,17 +38,29 @@ RELOAD_CHECK_SECONDS = 0.5
 class Gateway:
     """Use it with `async with`: leaving the block stops every child."""
 
-    def __init__(self, config: Config, *, on_consent: ConsentCallback | None = None) -> None:
+    def __init__(
+        self, config: Config, *, on_consent: ConsentCallback | None = None, warn: Warn = logger.warning
+    ) -> None:
         self.stores = Stores.open(config)
-        self.registry = Registry(config)
-        self.supervisor = self.registry.supervisor
-        self.finder = Finder(self.registry)
+        self.supervisor = Supervisor(config.source, self._reload_if_following)
+        self.registries = Registries(config, self.supervisor)
+        self.finder = Finder(self.registries, config)
         self.references = References(self.stores.results)
-        self.pipeline = Pipeline(self.registry, self.references, self.stores)
-        self.workflows = Workflows(self.registry, self.pipeline)
-        self.caller = Caller(client=self, on_consent=as_coroutine(on_consent) if on_consent else None)
+        self.pipeline = Pipeline(self.registries, self.supervisor, self.references, self.stores)
+        self.replies = Replies(self.registries, self.pipeline, self.references)
+        self.workflows = Workflows(self.pipeline, self.supervisor)
+        self.manager = ServerManager(self.registries, self.supervisor, self.pipeline.breaker)
+        self.registries.providers += [
+            self.workflows,
+            BuiltinTools(self.replies, self.finder, self.manager, self.workflows),
+        ]
+        self.registry: Registry = self.registries.open(config, warn)
+        """Of the workspace that `config` was loaded for."""
+        client = Client(config.workspace, Overrides(reply_within=0), is_alone=True, project=config.project)
+        self.caller = Caller(client, on_consent=as_coroutine(on_consent) if on_consent else None)
         """On whose behalf the methods below act."""
         self._background = Background()
+        self._is_following = False
 
     @classmethod
     def from_config(
@@ -52,7 +70,10 @@ class Gateway:
         home: str | Path | None = None,
         on_consent: ConsentCallback | None = None,
     ) -> Self:
-        """`path` and `home` default as they do for the command. Without `on_consent`, nobody can be asked."""
+        """`path` and `home` default as they do for the command, and the working folder picks the project.
+
+        Without `on_consent`, nobody can be asked.
+        """
         return cls(load_config(ConfigSource.find(path, home)), on_consent=on_consent)
 
     @property
@@ -60,7 +81,6 @@ class Gateway:
         return self.registry.config
 
     async def __aenter__(self) -> Self:
-        self.open()
         try:
             await self.discover()
         except BaseException:
@@ -74,25 +94,22 @@ class Gateway:
         current_gateway.set(self._outer)
         await self.close()
 
-    def open(self) -> None:
-        """Take up the config, without starting anything."""
-        for warning in self.config.warnings:
-            logger.warning("%s", warning)
-        self.registry.apply(self.config)
-
     async def discover(self, *, patient: bool = False) -> None:
         """Learn the tools of servers that were never listed, where that needs nobody's consent."""
-        self.supervisor.discover(self.caller.era)
-        await self.supervisor.settled(patient=patient)
+        self.registry.discover_for(Caller(self.caller.client))
+        await self.registry.settled(patient=patient)
 
     def follow_config(self) -> None:
         """From now on, apply each change of the config and its `.env`."""
+        self._is_following = True
         self._background.start(self._follow_config())
 
     async def close(self) -> None:
         await self._background.close()
         self.finder.close()
         await self.references.close()
+        for registry in self.registries:
+            await registry.close()
         await self.supervisor.close()
         await self.pipeline.cache.close()
         await self.stores.close()
@@ -100,7 +117,7 @@ class Gateway:
     async def call(self, name: str, arguments: Json | None = None, /, **keywords: Any) -> Any:
         """The tool's value. Raises `CallError`, or its subclass `ToolError` if the tool itself reports a failure."""
         if arguments is None and isinstance(keywords.get("arguments"), dict):
-            tool = await self.registry.find_tool(name, self.caller)
+            tool = await self.pipeline.lookup.tool(name, self.caller)
             arguments = None if "arguments" in properties_of(tool.input_schema) else keywords.pop("arguments")
         result = await self.call_raw(name, {**(arguments or {}), **keywords})
         raise_if_failed(result)
@@ -108,7 +125,7 @@ class Gateway:
 
     async def call_raw(self, name: str, arguments: Json | None = None) -> Json:
         """The tool's whole result as MCP has it, with any images and `isError`."""
-        return await self.pipeline.call(await self.registry.find_tool(name, self.caller), arguments, self.caller)
+        return await self.pipeline.call(await self.pipeline.lookup.tool(name, self.caller), arguments, self.caller)
 
     async def run_workflow(self, workflow: Workflow | Json | str, inputs: Json | None = None) -> Any:
         """One in Python, a definition, or the name of a configured one. A failed step raises `WorkflowError`."""
@@ -120,9 +137,7 @@ class Gateway:
 
     def get_tool(self, name: str) -> Tool:
         """By `server.tool` or `server_tool`. Raises `UnknownName`."""
-        if tool := self.registry.catalog.by_name.get(name):
-            return tool
-        raise self.registry.unknown_tool(name, self.caller)
+        return self.registry.tool(name, self.caller)
 
     def list_tools(self) -> list[Tool]:
         return self.registry.tools_for(self.caller)
@@ -134,28 +149,26 @@ class Gateway:
         return (await self.finder.find(query, self.caller, category=category, server=server, limit=limit)).tools
 
     def list_servers(self) -> list[ServerStatus]:
-        return statuses(self.registry, self.caller)
+        return self.manager.statuses(self.caller)
 
     async def _follow_config(self) -> None:
         """Other gateway processes change the files in the home, so those are followed too."""
         home = self.config.source.home
-        loaded: list[Stamp] | None = None
-        catalogued = [stamp(home.examples), stamp(home.approved)]
+        followed = {Registry.refresh: (home.ledger, home.snapshots), Registry.changed: (home.examples, home.approved)}
+        seen = {take_in: [stamp(path) for path in paths] for take_in, paths in followed.items()}
         while True:
             await asyncio.sleep(RELOAD_CHECK_SECONDS)
-            if loaded != (loaded := [stamp(path) for path in (*self.config.files, home.ledger, home.snapshots)]):
-                await self._reload()
-            if catalogued != (catalogued := [stamp(home.examples), stamp(home.approved)]):
-                self.registry.changed()
+            try:
+                await self.registries.reload()
+                for take_in, paths in followed.items():
+                    before, seen[take_in] = seen[take_in], [stamp(path) for path in paths]
+                    for registry in self.registries if seen[take_in] != before else ():
+                        take_in(registry)
+            except (GatewayError, OSError) as error:
+                logger.warning("%s", error)
+            except Exception:  # Whatever went wrong with this change, the next one must be followed too.
+                logger.exception("Applying a change failed")
 
-    async def _reload(self) -> None:
-        try:
-            config = await asyncio.to_thread(load_config, self.config.source)
-        except Exception as error:  # Whatever a save holds, the next one must be followed too.
-            logger.warning("%s The last good config stays in use.", error)
-            return
-        if config != self.config:
-            for warning in (warning for warning in config.warnings if warning not in self.config.warnings):
-                logger.warning("%s", warning)
-            self.registry.apply(config)
-        self.supervisor.look_again()
+    async def _reload_if_following(self) -> None:
+        if self._is_following:
+            await self.registries.reload()

@@ -117,6 +117,20 @@ class UnknownName(RpcError):
         super().__init__(INVALID_PARAMS, f"Unknown {kind} {name!r}. {advice}", {"nearest": self.nearest})
 
 
+def is_wrong_call(error: Exception) -> bool:
+    """Whether the fault lies in how a command was called or configured, and not in what it then did."""
+    return (
+        isinstance(error, ConfigError | UsageError)
+        or (isinstance(error, RpcError) and error.code == INVALID_PARAMS)
+        or (type(error) is CallError and error.code == Code.INVALID_ARGUMENTS)
+    )
+
+
+def code_of(error: Exception) -> str:
+    """What a command's JSON output calls the failure."""
+    return error.code if isinstance(error, CallError) else "wrong_call" if is_wrong_call(error) else "failed"
+
+
 def nearest(name: str, known: Iterable[str]) -> list[str]:
     """Up to three known names that `name` may have meant: without their prefix, or misspelt."""
     names = list(known)

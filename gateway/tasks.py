@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import logging
+import signal
 from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -14,6 +16,12 @@ T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 
+def on_stop_signal(callback: Callable[[], None], *names: str) -> None:
+    for name in names or ("SIGTERM", "SIGINT", "SIGHUP"):
+        with contextlib.suppress(NotImplementedError, AttributeError):  # Windows has neither these handlers nor SIGHUP.
+            asyncio.get_running_loop().add_signal_handler(getattr(signal, name), callback)
+
+
 class Background:
     """A set of tasks that end, at the latest, when their owner closes it."""
 
@@ -21,26 +29,41 @@ class Background:
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def start(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._finished)
-        return task
+        """For work that nobody waits for. Whatever it fails with is logged."""
+        return self._own(work, expected=())
+
+    def start_awaited(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """For work whose waiters report its failures. Only one that was not foreseen is logged."""
+        return self._own(work, expected=(GatewayError,))
 
     async def wait(self, timeout: float | None = None) -> None:
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=timeout)
 
+    def cancel(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
     async def close(self) -> None:
         while self._tasks:
-            for task in self._tasks:
-                task.cancel()
+            self.cancel()
             await self.wait()
 
-    def _finished(self, task: asyncio.Task[Any]) -> None:
-        self._tasks.discard(task)
-        error = None if task.cancelled() else task.exception()
-        if error and not isinstance(error, GatewayError):
-            logger.error("A background task failed: %r", error, exc_info=error)
+    def _own(self, work: Coroutine[Any, Any, T], expected: tuple[type[Exception], ...]) -> asyncio.Task[T]:
+        def finished(task: asyncio.Task[T]) -> None:
+            self._tasks.discard(task)
+            error = None if task.cancelled() else task.exception()
+            if error is None or isinstance(error, expected):
+                return
+            if isinstance(error, GatewayError):
+                logger.warning("%s", error)
+            else:
+                logger.error("A background task failed: %r", error, exc_info=error)
+
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(finished)
+        return task
 
 
 @dataclass

@@ -12,7 +12,7 @@ import _references
 from _environment import ROOT
 
 from gateway import ConsentAnswer, ConsentRequest, Gateway
-from gateway.children.snapshot import Snapshot
+from gateway.runtime.snapshot import Snapshot
 from gateway.settings.manifests import Manifest, manifests
 from gateway.settings.models import ConfigFile
 
@@ -30,12 +30,11 @@ async def snapshot_of(manifest: Manifest) -> Snapshot:
             json.dumps({"mcpServers": {"it": from_checkout if manifest.bundled else {"use": manifest.name}}})
         )
         gateway = Gateway.from_config(config, home=folder, on_consent=say_yes)
-        gateway.open()
         try:
-            child = gateway.supervisor.children["it"]
-            await gateway.supervisor.meet(child, gateway.caller)
-            assert child.known.snapshot
-            return child.known.snapshot
+            await gateway.manager.start("it", gateway.caller)
+            snapshot = gateway.registry.servers["it"].snapshots.snapshot
+            assert snapshot
+            return snapshot
         finally:
             await gateway.close()
 

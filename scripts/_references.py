@@ -6,8 +6,8 @@ from typing import Any
 
 import typer
 
-from gateway.children.snapshot import Snapshot
 from gateway.cli.app import app
+from gateway.runtime.snapshot import Snapshot
 from gateway.settings.manifests import Manifest
 from gateway.tools.schemas import properties_of, required_of, type_sketch
 

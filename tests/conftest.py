@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support.tracebacks import has_own_traceback
 from tests.support.world import World
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Tests start thousands of processes, and each would compile anew.
@@ -21,7 +22,7 @@ def world(tmp_path):
     world = World(tmp_path)
     with world.stack:
         yield world
-    assert "Traceback" not in world.stderr or "last output" in world.stderr, world.stderr
+    assert not has_own_traceback(said := world.stderr + world.daemon_log), said
 
 
 @pytest.fixture(params=[False, True], ids=["legacy client", "modern client"])

@@ -1,4 +1,4 @@
-"""Spares callers the wait for a server that keeps dying or timing out."""
+"""Spares callers the wait for an instance that keeps dying or timing out."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from gateway.calls.call import Call, Handler
-from gateway.children.child import Child
 from gateway.errors import CallError, Code, RpcError
 from gateway.protocol.codec import Json
+from gateway.runtime.instance import Instance
 
 OPEN_AFTER = 5
 OPEN_SECONDS = 30.0
@@ -19,54 +19,58 @@ _INCIDENTS = (Code.SERVER_EXITED, Code.TIMEOUT)
 
 
 @dataclass
-class _Circuit:
+class Circuit:
+    """The incidents of one instance since it last answered."""
+
     incidents: int = 0
     last_at: float = -math.inf
     last_error: str = ""
     is_probing: bool = False
+    """One call has been let through, to see whether the instance has recovered."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.incidents >= OPEN_AFTER
+
+    def count(self, error: str, began: float, now: float) -> None:
+        if began > self.last_at:  # One crash fails all calls in flight, and counts once.
+            self.incidents, self.last_at, self.last_error = self.incidents + 1, now, error
+
+    def wait(self, now: float) -> int:
+        """The seconds until a call may go through, or 0 if one may now."""
+        remaining = self.last_at + OPEN_SECONDS - now
+        return max(1, math.ceil(remaining)) if self.is_open and (remaining > 0 or self.is_probing) else 0
 
 
 class Breaker:
     def __init__(self) -> None:
-        self._circuits: WeakKeyDictionary[Child, _Circuit] = WeakKeyDictionary()
+        self._circuits: WeakKeyDictionary[Instance, Circuit] = WeakKeyDictionary()
 
-    def reset(self, child: Child) -> None:
-        self._circuits.pop(child, None)
+    def reset(self, instance: Instance) -> None:
+        self._circuits.pop(instance, None)
 
     async def __call__(self, call_next: Handler, call: Call) -> Json:
-        began = time.monotonic()
-        circuit = self._circuits.get(call.child)
-        probed = circuit if circuit and circuit.incidents >= OPEN_AFTER else None
+        began, instance = time.monotonic(), call.instance
+        circuit = self._circuits.get(instance)
+        probed = circuit if circuit and circuit.is_open else None
         if probed:
-            _admit_one(probed, call.child, began)
+            if wait := probed.wait(began):
+                text = f"Server {call.server.spec.name!r} failed {probed.incidents} times in a row, so it gets a rest."
+                raise CallError(Code.CIRCUIT_OPEN, f"{text} Try again in {wait} s. Last: {probed.last_error}")
+            probed.is_probing = True
         try:
             result = await call_next(call)
         except CallError as error:
             if error.code in _INCIDENTS:
-                self._count(call.child, error, began)
+                first_line = error.message.partition("\n")[0]
+                self._circuits.setdefault(instance, Circuit()).count(first_line, began, time.monotonic())
             raise
         except RpcError:  # The server has answered.
-            self.reset(call.child)
+            self.reset(instance)
             raise
         finally:
             if probed:
                 probed.is_probing = False
         if circuit:
-            self.reset(call.child)
+            self.reset(instance)
         return result
-
-    def _count(self, child: Child, error: CallError, began: float) -> None:
-        circuit = self._circuits.setdefault(child, _Circuit())
-        if began > circuit.last_at:  # One crash fails all calls in flight, and counts once.
-            circuit.incidents += 1
-            circuit.last_at, circuit.last_error = time.monotonic(), error.message.partition("\n")[0]
-
-
-def _admit_one(circuit: _Circuit, child: Child, now: float) -> None:
-    wait = circuit.last_at + OPEN_SECONDS - now
-    if wait > 0 or circuit.is_probing:
-        text = f"Server {child.spec.name!r} failed {circuit.incidents} times in a row, so it gets a rest."
-        raise CallError(
-            Code.CIRCUIT_OPEN, f"{text} Try again in {max(1, math.ceil(wait))} s. Last: {circuit.last_error}"
-        )
-    circuit.is_probing = True

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections import Counter
+from collections.abc import Hashable
 from fnmatch import fnmatchcase
 
 from gateway.calls.call import Call, Handler
@@ -13,6 +14,7 @@ from gateway.files import digest
 from gateway.install.installer import Installer
 from gateway.protocol import eras
 from gateway.protocol.codec import Json, as_object, dumps, loads
+from gateway.runtime.scopes import scope_key
 from gateway.settings.specs import ServerSpec
 from gateway.stores import Stores
 from gateway.stores.cache import MAX_ENTRY_BYTES
@@ -36,7 +38,7 @@ class Cache:
         self._undropped: set[str] = set()
 
     async def __call__(self, call_next: Handler, call: Call) -> Json:
-        spec = call.child.spec
+        spec = call.server.spec
         if not _may_have_entries(spec):
             return await call_next(call)
         if _is_cacheable(call):
@@ -74,12 +76,14 @@ class Cache:
             await self._drop(server)
 
     async def _read(self, call_next: Handler, call: Call) -> Json:
-        spec = call.child.spec
+        spec = call.server.spec
         if spec.name in self._undropped:
             await self._drop(spec.name)
         is_a_round = any(field in call.params for field in eras.ROUND_FIELDS)
         if is_a_round or self._writes[spec.name] or spec.name in self._undropped:
             return await call_next(call)
+        if call.server.snapshots.asks_for_roots:
+            await call.caller.roots()
         key = self._key(call)
         try:
             stored, generation = await self._store.get(spec.name, key, spec.cache_ttl)
@@ -90,35 +94,42 @@ class Cache:
         if stored is not None:
             result = loads(stored)
             return {**result, "_meta": {**as_object(result.get("_meta")), "gateway/cached": True}}
-        if not call.child.links and not self._installer.is_ready(spec):  # Each caller has its own answer on consent.
+        if not self._installer.is_ready(spec):  # Each caller has its own answer on consent.
             return await self._fill(call_next, call, None, generation)
-        return await self._flights.join((key, generation), lambda: self._fill(call_next, call, key, generation))
+        # Until the server has run, nobody knows whether its answer will depend on this client's roots.
+        may_ask = call.server.snapshots.asks_for_roots_at_start is None and "roots" in call.caller.capabilities
+        flight = key, generation, call.caller.client.id if may_ask else None
+        return await self._flights.join(flight, lambda: self._fill(call_next, call, flight, generation))
 
-    async def _fill(self, call_next: Handler, call: Call, key: str | None, generation: int) -> Json:
+    async def _fill(self, call_next: Handler, call: Call, flight: Hashable, generation: int) -> Json:
         is_interactive = False
 
         def note_question() -> None:
             nonlocal is_interactive
             is_interactive = True
-            self._flights.keep_private((key, generation))
+            self._flights.keep_private(flight)
 
         call.on_question = note_question
         result = await call_next(call)
         if eras.needs_input(result):
             note_question()
         if not is_interactive and not result.get("isError") and len(encoded := dumps(result)) <= MAX_ENTRY_BYTES:
-            spec = call.child.spec
+            spec = call.server.spec
             try:
-                await self._store.put(spec.name, key or self._key(call), encoded, generation, spec.cache_ttl)
+                # The key may have changed, by an install or by the server asking for roots.
+                await self._store.put(spec.name, self._key(call), encoded, generation, spec.cache_ttl)
             except StoreUnavailable as error:
                 logger.debug("%s", error)
         return result
 
     def _key(self, call: Call) -> str:
-        spec = call.child.spec
+        spec, snapshots, client = call.server.spec, call.server.snapshots, call.caller.client
+        key = scope_key(spec, call.server.inheritance, client)
         # Replicas have their own folders and installs, and are the same by the owner's word.
-        server = spec.entry.model_dump() if self._is_shared else (spec.fingerprint, call.child.known.code_version)
-        return digest(call.caller.identity, call.name, server, call.tool.digest, call.arguments)
+        launch = spec.entry.model_dump() if self._is_shared else (key.launch, snapshots.code_version)
+        roots = (client.roots or []) if snapshots.asks_for_roots else None
+        sharers = call.caller.identity, key.server, key.holder, roots
+        return digest(sharers, launch, call.name, call.tool.digest, call.arguments)
 
 
 def _may_have_entries(spec: ServerSpec) -> bool:
@@ -128,7 +139,7 @@ def _may_have_entries(spec: ServerSpec) -> bool:
 
 
 def _is_cacheable(call: Call) -> bool:
-    tool, chosen = call.tool, call.child.spec.entry.cache
+    tool, chosen = call.tool, call.server.spec.entry.cache
     if isinstance(chosen, list):
         names = tool.name, tool.full_name, tool.listed_name
         if tool.is_read_only:

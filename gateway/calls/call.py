@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from gateway.children.child import Child
-from gateway.children.link import Link
 from gateway.context import Caller
 from gateway.deadline import Deadline
 from gateway.protocol.codec import Json
+from gateway.runtime.instance import Instance
+from gateway.runtime.link import Link
+from gateway.runtime.pool import Lease
+from gateway.runtime.server import Server
 from gateway.tools.tool import Tool
 
 
@@ -22,17 +24,23 @@ class Call:
     caller: Caller
     name: str
     """For messages and records, such as `server.tool`."""
-    target: Child | None
+    upstream: Server | None
     called_tool: Tool | None = None
+    lease: Lease | None = None
     link: Link | None = None
     deadline: Deadline | None = None
     on_question: Callable[[], None] | None = None
     """Told when the server asks the caller something."""
 
     @property
-    def child(self) -> Child:
-        assert self.target, "Tools that run inside the gateway leave the pipeline before this stage."
-        return self.target
+    def server(self) -> Server:
+        assert self.upstream, "Tools that run inside the gateway leave the pipeline before this stage."
+        return self.upstream
+
+    @property
+    def instance(self) -> Instance:
+        assert self.lease, "This stage comes after the lease."
+        return self.lease.instance
 
     @property
     def tool(self) -> Tool:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 from dataclasses import dataclass, replace
+from functools import partial
 
 from gateway.calls.call import Call, Handler
-from gateway.children.supervisor import Supervisor
 from gateway.context import Caller
 from gateway.deadline import Deadline
 from gateway.errors import CallError, Code, NotDelivered, RpcError
 from gateway.protocol.codec import Json
 from gateway.protocol.content import blocks_of
-from gateway.tools.registry import Registry
-from gateway.tools.resources import Resources
+from gateway.runtime.pool import Pool
+from gateway.runtime.supervisor import Supervisor
+from gateway.tools.registries import Registries
 
 _LINKING = ("resource_link", "resource")
 
@@ -22,14 +24,27 @@ _LINKING = ("resource_link", "resource")
 class PublishLinks:
     """Sees to it that a resource which a result points to is later read from the same server."""
 
-    resources: Resources
+    registries: Registries
 
     async def __call__(self, call_next: Handler, call: Call) -> Json:
         result = await call_next(call)
         blocks = blocks_of(result)
         if not any(block.get("type") in _LINKING for block in blocks):
             return result
-        return {**result, "content": [self.resources.publish_block(call.tool.server, block) for block in blocks]}
+        resources = self.registries.of(call.caller.client).resources
+        return {**result, "content": [resources.publish_block(call.tool.server, block) for block in blocks]}
+
+
+@dataclass(frozen=True)
+class TakeLease:
+    pool: Pool
+
+    async def __call__(self, call_next: Handler, call: Call) -> Json:
+        lease = call.lease = await self.pool.lease(call.server, call.caller)
+        try:
+            return await call_next(call)
+        finally:
+            lease.release()
 
 
 @dataclass(frozen=True)
@@ -37,8 +52,8 @@ class Install:
     supervisor: Supervisor
 
     async def __call__(self, call_next: Handler, call: Call) -> Json:
-        if not call.child.open_link(call.caller.era):
-            await self.supervisor.prepare(call.child, call.caller, call.name)
+        if not call.instance.open_link:
+            await self.supervisor.ensure_installed(call.server, call.caller, call.name)
         return await call_next(call)
 
 
@@ -48,44 +63,46 @@ async def retry(call_next: Handler, call: Call) -> Json:
     except CallError as error:
         # The child may have acted before it died, and a second "send email" is worse than an error.
         is_harmless = error.code == Code.SERVER_EXITED and (call.called_tool is None or call.tool.is_repeatable)
-        if not (call.child.spec.settings.retry_failed_calls and (is_harmless or isinstance(error, NotDelivered))):
+        if not (call.server.spec.settings.retry_failed_calls and (is_harmless or isinstance(error, NotDelivered))):
             raise
     return await call_next(call)
 
 
 async def start(call_next: Handler, call: Call) -> Json:
-    child = call.child
-    child.acquire()
-    try:
-        call.link = await child.link(call.caller.era)
-        return await call_next(call)
-    finally:
-        child.release()
+    assert call.lease
+    call.link = await call.lease.link_for_call()
+    return await call_next(call)
 
 
 @dataclass(frozen=True)
 class RecheckPin:
     """A child that has only just started may now describe the tool differently."""
 
-    registry: Registry
+    registries: Registries
 
     async def __call__(self, call_next: Handler, call: Call) -> Json:
-        if call.called_tool and call.child.spec.settings.pin_tools:
-            await call.child.settled()
-            if (now := self.registry.catalog.by_name.get(call.tool.listed_name)) and now.refusal:
+        if call.called_tool and call.server.spec.settings.pin_tools:
+            await call.instance.until_listed()
+            catalog = self.registries.of(call.caller.client).catalog
+            if (now := catalog.by_name.get(call.tool.listed_name)) and now.refusal:
                 raise now.refusal.with_traceback(None)
         return await call_next(call)
 
 
 async def limit_time(call_next: Handler, call: Call) -> Json:
-    seconds = call.child.spec.tool_timeout(call.called_tool.policy.timeout if call.called_tool else None)
+    seconds = call.server.spec.tool_timeout(call.called_tool.policy.timeout if call.called_tool else None)
     try:
         async with asyncio.timeout(seconds) as timeout:
-            call.deadline = Deadline(timeout, seconds)
+            call.deadline = Deadline(seconds, asyncio.get_running_loop().time, partial(_reschedule, timeout))
             return await call_next(call)
     except TimeoutError:
         text = f"{call.name} did not answer within {seconds:g} s, and was cancelled."
         raise CallError(Code.TIMEOUT, f"{text} If it needs longer, raise its server's 'toolTimeout'.") from None
+
+
+def _reschedule(timeout: asyncio.Timeout, when: float | None) -> None:
+    with contextlib.suppress(RuntimeError):  # The call has just ended, or run out.
+        timeout.reschedule(when)
 
 
 async def send(call: Call) -> Json:
@@ -97,9 +114,9 @@ async def send(call: Call) -> Json:
     try:
         result = await call.link.call(call.method, params, _watched(call), call.deadline)
     except RpcError:
-        call.child.answered()
+        call.instance.answered()
         raise
-    call.child.answered()
+    call.instance.answered()
     return alias.result(result) if alias else result
 
 

@@ -11,32 +11,36 @@ from gateway.calls.admission import ResolveReferences, authorise, run_local, val
 from gateway.calls.breaker import Breaker
 from gateway.calls.cache import Cache
 from gateway.calls.call import Call, Handler, Stage
-from gateway.calls.delivery import Install, PublishLinks, RecheckPin, limit_time, retry, send, start
+from gateway.calls.delivery import Install, PublishLinks, RecheckPin, TakeLease, limit_time, retry, send, start
+from gateway.calls.lookup import Lookup
 from gateway.calls.rate import LimitCallerRate, LimitServerRate
 from gateway.calls.record import Record
+from gateway.calls.restarts import TellOfRestarts
 from gateway.calls.slots import TakeSlots
-from gateway.children.child import Child
 from gateway.context import Caller
 from gateway.errors import CallError, Code
 from gateway.protocol.codec import Json, loads
 from gateway.results.references import References, is_reference
+from gateway.runtime.server import Server
+from gateway.runtime.supervisor import Supervisor
 from gateway.stores import Stores
-from gateway.tools.registry import Registry
+from gateway.tools.registries import Registries
 from gateway.tools.tool import Tool
 
 
 class Pipeline:
-    def __init__(self, registry: Registry, references: References, stores: Stores) -> None:
+    def __init__(self, registries: Registries, supervisor: Supervisor, references: References, stores: Stores) -> None:
+        self.lookup = Lookup(registries, supervisor)
         self.record = Record()
         self.breaker = Breaker()
         self.slots = TakeSlots()
         self.resolver = ResolveReferences(references)
-        supervisor, rates = registry.supervisor, stores.rates
         self.cache = Cache(stores, supervisor.installer)
+        rates = stores.rates
         admit: list[Stage] = [self.record, authorise, self.resolver, validate, run_local]
-        recall: list[Stage] = [PublishLinks(registry.resources), self.cache]
-        protect: list[Stage] = [self.breaker, LimitServerRate(rates)]
-        deliver: list[Stage] = [Install(supervisor), retry, start, RecheckPin(registry), limit_time, self.slots]
+        recall: list[Stage] = [PublishLinks(registries), TellOfRestarts(), self.cache]
+        protect: list[Stage] = [TakeLease(supervisor.pool), self.breaker, LimitServerRate(rates)]
+        deliver: list[Stage] = [Install(supervisor), retry, start, RecheckPin(registries), limit_time, self.slots]
         self._call_tool = _chain([*admit, LimitCallerRate(rates), *recall, *protect, *deliver], send)
         self._forward = _chain([LimitCallerRate(rates), *protect, *deliver], send)
 
@@ -49,11 +53,11 @@ class Pipeline:
         if not isinstance(arguments, dict):
             arguments = await self.as_object(arguments, f"The arguments of {tool.full_name}", caller)
         params = {**(params or {"_meta": caller.trace}), "name": tool.name, "arguments": arguments}
-        return await self._call_tool(Call("tools/call", params, caller, tool.full_name, tool.child, tool))
+        return await self._call_tool(Call("tools/call", params, caller, tool.full_name, tool.upstream, tool))
 
-    async def forward(self, child: Child, method: str, params: Json, caller: Caller, name: str) -> Json:
+    async def forward(self, server: Server, method: str, params: Json, caller: Caller, name: str) -> Json:
         """Get a prompt, a resource or a completion, under the same limits as a tool."""
-        return await self._forward(Call(method, params, caller, f"{child.spec.name}.{name[:200]}", child))
+        return await self._forward(Call(method, params, caller, f"{server.spec.name}.{name[:200]}", server))
 
     async def as_object(self, arguments: Any, what: str, caller: Caller) -> Json:
         if is_reference(arguments):

@@ -17,8 +17,8 @@ class LimitServerRate:
     store: RateStore
 
     async def __call__(self, call_next: Handler, call: Call) -> Json:
-        spec = call.child.spec
-        if spec.rate and (wait := await self.store.take(f"server:{spec.name}", spec.rate)):
+        spec = call.server.spec
+        if spec.rate and (wait := await self.store.take(f"server:{spec.qualified_name}", spec.rate)):
             raise _refusal(f"Server {spec.name!r} takes {spec.entry.rate_limit}", wait)
         return await call_next(call)
 

@@ -1,4 +1,4 @@
-"""Caps the calls in flight, for each server and for all, with a bounded queue in front."""
+"""Caps the calls in flight, for each instance and for all, with a bounded queue in front."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from collections import deque
 from weakref import WeakKeyDictionary
 
 from gateway.calls.call import Call, Handler
-from gateway.children.child import Child
 from gateway.errors import CallError, Code
 from gateway.protocol.codec import Json
+from gateway.runtime.instance import Instance
 
 MAX_QUEUE = 512
 
@@ -55,20 +55,20 @@ class _Slots:
 
 
 class TakeSlots:
-    """The server's slot comes first, so a queue at one server holds no global slot."""
+    """The instance's slot comes first, so a queue at one instance holds no global slot."""
 
     def __init__(self) -> None:
         self._all = _Slots()
-        self._servers: WeakKeyDictionary[Child, _Slots] = WeakKeyDictionary()
+        self._instances: WeakKeyDictionary[Instance, _Slots] = WeakKeyDictionary()
 
-    def load(self, child: Child) -> tuple[int, int]:
-        """How many of a server's calls are running, and how many wait for either slot."""
-        slots = self._servers.get(child) or _Slots()
+    def load(self, instance: Instance) -> tuple[int, int]:
+        """How many of an instance's calls are running, and how many wait for either slot."""
+        slots = self._instances.get(instance) or _Slots()
         return slots.running, slots.taken - slots.running + len(slots.queue)
 
     async def __call__(self, call_next: Handler, call: Call) -> Json:
-        spec = call.child.spec
-        own = self._servers.get(call.child) or self._servers.setdefault(call.child, _Slots())
+        spec = call.server.spec
+        own = self._instances.get(call.instance) or self._instances.setdefault(call.instance, _Slots())
         await own.take(spec.entry.max_concurrent_calls, f"Server {spec.name!r}")
         try:
             await self._all.take(spec.settings.max_concurrent_calls, "The gateway")

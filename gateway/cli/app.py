@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from gateway import __version__
-from gateway.cli import cache, doctor, entries, moving, panel, serve, servers, team, tools, workflows
+from gateway.cli import cache, clients, daemon, doctor, entries, panel, serve, servers, team, tools, workflows
 from gateway.cli.invocation import Invocation, add_commands, group, invocation
 from gateway.cli.output import fail
 from gateway.errors import GatewayError, UsageError
@@ -31,8 +31,8 @@ add_commands(
     app,
     serve.serve,
     entries.init,
-    moving.import_,
-    moving.connect,
+    clients.import_,
+    clients.connect,
     doctor.doctor,
     serve.token,
     panel.panel,
@@ -41,6 +41,7 @@ add_commands(
 app.add_typer(
     group("servers", "List, install and manage servers.", *servers.COMMANDS, *entries.COMMANDS, *team.SERVER_COMMANDS)
 )
+app.add_typer(group("daemon", "See and stop the gateway that `serve --shared` clients use.", *daemon.COMMANDS))
 app.add_typer(group("tools", "List, search and call tools.", *tools.COMMANDS))
 app.add_typer(group("workflows", "List and run workflows.", *workflows.COMMANDS))
 app.add_typer(group("tokens", "Give others access over HTTP.", *team.TOKEN_COMMANDS))
@@ -82,7 +83,13 @@ def main() -> None:
     as_json = "--json" in sys.argv
     Invocation.current = Invocation(as_json=as_json)  # Until the options are parsed, which may fail.
     try:
-        sys.exit(app(_global_options_first(sys.argv[1:]), prog_name="gateway", standalone_mode=not as_json))
+        sys.exit(
+            app(
+                entries.with_project_value(_global_options_first(sys.argv[1:])),
+                prog_name="gateway",
+                standalone_mode=not as_json,
+            )
+        )
     except typer.TyperException as error:
         sys.exit(fail(UsageError(error.format_message())))
     except typer.Abort:

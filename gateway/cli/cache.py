@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from gateway.cli.invocation import with_gateway
 from gateway.cli.output import report
+from gateway.cli.running import with_gateway
 
 if TYPE_CHECKING:
     from gateway.core import Gateway

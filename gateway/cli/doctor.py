@@ -8,23 +8,24 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gateway.cli.invocation import invocation, with_gateway
+from gateway.cli.invocation import invocation
 from gateway.cli.output import FAILURE, console, print_json, print_table, printable
+from gateway.cli.running import with_gateway
 from gateway.errors import ConfigError
 
 if TYPE_CHECKING:
     from gateway.core import Gateway
-    from gateway.setup.doctor import Cost, Finding
+    from gateway.management.doctor import Cost, Finding
 
 _STYLES = {"ok": "green", "note": "cyan", "warning": "yellow", "problem": "bold red"}
 
 
 def doctor(offline: Annotated[bool, typer.Option("--offline", help="Do not look for newer versions.")] = False) -> None:
     """Check the config, the machine and each server, and say how to mend what is wrong."""
-    from gateway.setup.doctor import Doctor, Finding
+    from gateway.management.doctor import Doctor, Finding
 
     async def work(gateway: Gateway) -> tuple[list[Finding], list[Cost]]:
-        examination = Doctor(gateway, offline=offline)
+        examination = Doctor(gateway.manager, gateway.finder, gateway.caller, offline=offline)
         return await examination.findings(), examination.costs()
 
     if not invocation().verbose:

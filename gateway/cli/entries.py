@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import shlex
+import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -13,8 +13,8 @@ from gateway.cli.output import confirm, note, print_json, print_table, report
 from gateway.errors import ConfigError, UnknownName, UsageError
 
 if TYPE_CHECKING:
+    from gateway.management.entries import Entries
     from gateway.settings.dialects import Entry
-    from gateway.setup.editing import Changes
 
 Names = Annotated[list[str], typer.Argument(help="Servers, as the config names them.")]
 
@@ -51,7 +51,8 @@ def available(
         if all(word in f"{one.name} {one.description} {one.category}".lower() for word in query.lower().split())
     ]
     if online:
-        from gateway.setup.official_registry import search
+        from gateway.management.entries import launch_text
+        from gateway.management.official_registry import search
 
         rows += [
             {"name": one.name, "source": launch_text(one.entry), "description": one.description}
@@ -76,28 +77,32 @@ def add(
     url: Annotated[str | None, typer.Option(help="The address of a remote server.")] = None,
     env: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Secrets go to .env.")] = None,
     header: Annotated[list[str] | None, typer.Option(metavar="'NAME: VALUE'", help="For a remote server.")] = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="[DIR]", help="Only for this project folder. Default: the one you are in.")
+    ] = None,
+    cwd: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Where it runs. '${workspaceFolder}' is each client's own folder.")
+    ] = None,
+    scope: Annotated[Literal["client", "project", "user"] | None, typer.Option(help="Who shares one process.")] = None,
 ) -> None:
     """Add a server to the config. With --use or --package, the words after -- are its arguments."""
-    from gateway.settings.config import RESERVED_NAMES, check_entry
-    from gateway.setup.importing import own_section
-    from gateway.setup.secret_store import SecretStore
+    from gateway.management.entries import launch_text
+    from gateway.settings.config import load_config
 
-    source = invocation().source
+    source, entries = invocation().source, _entries()
+    folder = None if project is None else _absolute(project) if project else entries.project or Path.cwd()
     given = {key: value for key, value in {"use": use, "package": package, "url": url}.items() if value}
-    entry = _entry(name, words or [], given)
+    entry = _entry(name, words or [], given, is_placed=bool(cwd) or folder == Path.cwd())
     name = name.rpartition("/")[2]
     for key, pairs in (("env", _pairs(env, "=")), ("headers", _pairs(header, ":"))):
         entry |= {key: entry.get(key, {}) | pairs} if pairs else {}
-    section, existing = own_section(source)
-    if name in (*existing, *RESERVED_NAMES):
-        raise UsageError(f"The name {name!r} is taken. Choose another, or run `gateway servers remove {name}` first.")
-    check_entry(name, entry, source)
-    secrets = SecretStore(source)
-    entry = secrets.without_secrets(name, entry)
-    secrets.save()
-    path = _edit({(section, name): entry})
-    report({"name": name, "entry": entry, "config": str(path)}, f"Added {name} to {path}: {launch_text(entry)}")
-    spec = invocation().load().servers[name]
+    entry |= {"cwd": cwd if cwd.startswith(("$", "~")) else str(_absolute(cwd))} if cwd else {}
+    entry = entries.add(name, entry | ({"scope": scope} if scope else {}), folder)
+    outcome = {"name": name, "entry": entry, "config": str(source.path)} | ({"project": str(folder)} if folder else {})
+    report(
+        outcome, f"Added {name} to {source.path}{f', for the project {folder}' if folder else ''}: {launch_text(entry)}"
+    )
+    spec = load_config(source, project=folder).servers[name]
     if spec.problem or spec.package:
         note(
             spec.problem
@@ -107,57 +112,71 @@ def add(
 
 def remove(names: Names) -> None:
     """Take servers out of the config. Their installs and data stay."""
-    section, _ = _entries(names)
-    path = _edit({(section, name): None for name in names})
-    report({"removed": names, "config": str(path)}, f"Removed {', '.join(names)} from {path}")
+    _entries().remove(names)
+    _report_edit("removed", names, "from")
 
 
 def enable(names: Names) -> None:
     """Switch servers on."""
-    section, _ = _entries(names)
-    path = _edit({(section, name, key): None for name in names for key in ("enabled", "disabled")})
-    report({"enabled": names, "config": str(path)}, f"Enabled {', '.join(names)} in {path}")
+    _entries().enable(names)
+    _report_edit("enabled", names, "in")
 
 
 def disable(names: Names) -> None:
     """Switch servers off, keeping their entries."""
-    section, entries = _entries(names)
-    flags = {name: "disabled" if "disabled" in entries[name] else "enabled" for name in names}
-    path = _edit({(section, name, flag): flag == "disabled" for name, flag in flags.items()})
-    report({"disabled": names, "config": str(path)}, f"Disabled {', '.join(names)} in {path}")
+    _entries().disable(names)
+    _report_edit("disabled", names, "in")
 
 
-def launch_text(entry: Entry) -> str:
-    first = next((entry[key] for key in ("url", "command", "use", "package") if entry.get(key)), "")
-    args = entry.get("args")
-    return " ".join(
-        word if "${" in word else shlex.quote(word)
-        for word in map(str, [first, *(args if isinstance(args, list) else ())])
-    )
+def with_project_value(arguments: list[str]) -> list[str]:
+    """Gives a bare `servers add --project` an empty value, since Typer has no option whose value may be left out."""
+    own = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    if "add" not in own or "--project" not in own:
+        return arguments
+    after = own.index("--project") + 1
+    has_name_before = own[own.index("add") + 1] != "--project"
+    word = own[after] if after < len(own) else "-"
+    is_folder = not word.startswith("-") and (has_name_before or _absolute(word).is_dir())
+    return arguments if is_folder else [*arguments[:after], "", *arguments[after:]]
 
 
-def _entry(name: str, words: list[str], given: Entry) -> Entry:
+def _absolute(folder: str) -> Path:
+    return Path(os.path.normpath(Path(folder).expanduser().absolute()))
+
+
+def _report_edit(done: str, names: list[str], preposition: str) -> None:
+    path = invocation().source.path
+    report({done: names, "config": str(path)}, f"{done.capitalize()} {', '.join(names)} {preposition} {path}")
+
+
+def _entry(name: str, words: list[str], given: Entry, *, is_placed: bool) -> Entry:
+    """Unless the server `is_placed` in a folder, it runs in the config's, where relative paths would not hold."""
     from gateway.settings.manifests import manifests
 
     known = manifests()
     if not given and name in known and (not words or Path(words[0]).is_dir()):
         given = {"use": name}
-    # The server will run in the config's folder, not in this one.
-    words = [str(Path(word).resolve()) if word.startswith(".") and Path(word).exists() else word for word in words]
+    if not is_placed:
+        words = [str(Path(word).resolve()) if word.startswith(".") and Path(word).exists() else word for word in words]
     if given:
         return {**given, **({"args": words} if words else {})}
     if words and words[0].startswith(("http://", "https://")):
         return {"url": words[0]}
     if words:
         is_local = any(not Path(word).is_absolute() and Path(word[:255]).is_file() for word in words)
-        return {"command": words[0], "args": words[1:], **({"cwd": str(Path.cwd())} if is_local else {})}
+        return {
+            "command": words[0],
+            "args": words[1:],
+            **({"cwd": str(Path.cwd())} if is_local and not is_placed else {}),
+        }
     if "/" not in name:
         raise UnknownName("server", name, known, "Give what to run after --, or see `gateway servers available`.")
     return _from_official_registry(name)
 
 
 def _from_official_registry(name: str) -> Entry:
-    from gateway.setup.official_registry import look_up
+    from gateway.management.entries import launch_text
+    from gateway.management.official_registry import look_up
 
     if (entry := look_up(name).entry) is None:
         raise ConfigError(f"{name} cannot be started with one line. Follow its own instructions, then add its command.")
@@ -176,21 +195,11 @@ def _pairs(words: list[str] | None, separator: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in (word.partition(separator) for word in words or ())}
 
 
-def _entries(names: list[str]) -> tuple[str, dict[str, Any]]:
-    from gateway.setup.importing import own_section
+def _entries() -> Entries:
+    from gateway.management.entries import Entries
+    from gateway.settings.workspace import Workspace
 
-    section, entries = own_section(invocation().source)
-    if unknown := next((name for name in names if name not in entries), None):
-        raise UnknownName("server", unknown, entries, "`gateway servers list` shows them.")
-    return section, {name: entry if isinstance(entry, dict) else {} for name, entry in entries.items()}
-
-
-def _edit(changes: Changes) -> Path:
-    from gateway.setup.editing import Editor
-
-    source = invocation().source
-    with Editor(source.home, "servers") as editor:
-        return editor.change_config(source, changes)
+    return Entries(invocation().source, Workspace.here().folder)
 
 
 def undo() -> None:
@@ -199,7 +208,7 @@ def undo() -> None:
 
 
 def undo_last(purpose: str) -> None:
-    from gateway.setup.editing import Editor
+    from gateway.management.editing import Editor
 
     paths = [str(path) for path in Editor(invocation().source.home, purpose).undo()]
     report({"restored": paths}, f"Restored {', '.join(paths)}")

@@ -1,22 +1,20 @@
-"""The options of this run, and the gateway that its command works with."""
+"""The options of this run, which every command takes."""
 
 from __future__ import annotations
 
 import functools
-import gc
 import logging
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import typer
 
 if TYPE_CHECKING:
-    from gateway.core import Gateway
+    from gateway.daemon.records import Place
     from gateway.settings.config import Config, ConfigSource
 
-T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 GLOBAL_OPTIONS = "Also takes --config FILE, --home DIR, --json, --yes and --verbose."
@@ -38,23 +36,20 @@ class Invocation:
 
         return ConfigSource.find(self.config, self.home)
 
-    def load(self) -> Config:
-        from gateway.settings.config import load_config
+    @property
+    def daemon(self) -> Place:
+        from gateway.daemon.records import Place
 
-        self._mention_config_here()
-        return load_config(self.source)
+        return Place.find(self.source.home, self.source.chosen)
 
-    def _mention_config_here(self) -> None:
-        """A config runs commands, so one that happens to lie in the current folder is never loaded unasked."""
-        from gateway.settings.home import CONFIG_NAME, shipped
+    def load(self, *, picks_project: bool = True) -> Config:
+        from gateway.settings.config import load_config, unloaded_config_warning
+        from gateway.settings.workspace import Workspace
 
-        here = Path(CONFIG_NAME)
-        if (
-            not self.source.chosen
-            and here.is_file()
-            and not any(map(here.samefile, (self.source.path, shipped(CONFIG_NAME))))
-        ):
-            logger.warning("%s in this folder is not loaded. To use it, add: --config %s", here, here)
+        workspace = replace(Workspace.here(), picks_project=picks_project)
+        if warning := unloaded_config_warning(self.source, workspace.folder):
+            logger.warning("%s", warning)
+        return load_config(self.source, workspace)
 
 
 def invocation() -> Invocation:
@@ -71,31 +66,3 @@ def add_commands(app: typer.Typer, *commands: Callable[..., Any]) -> None:
     """A command is named after its function, less a trailing underscore."""
     for command in commands:
         app.command(command.__name__.rstrip("_"), epilog=GLOBAL_OPTIONS)(command)
-
-
-def done_importing() -> None:
-    """Imports make many objects and no garbage. Not searching them for any saves a quarter of the start."""
-    gc.freeze()
-    gc.enable()
-
-
-def with_gateway(work: Callable[[Gateway], Awaitable[T]]) -> T:
-    """Run `work` with a gateway that asks and reports on the terminal."""
-    import asyncio
-
-    from gateway.cli.terminal import Terminal
-    from gateway.core import Gateway
-
-    config = invocation().load()
-
-    async def run() -> T:
-        gateway = Gateway(config)
-        with Terminal(gateway.caller, assume_yes=invocation().yes):
-            try:
-                gateway.open()
-                return await work(gateway)
-            finally:
-                await gateway.close()
-
-    done_importing()
-    return asyncio.run(run())

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from gateway.cli.invocation import invocation
-from gateway.errors import INVALID_PARAMS, CallError, Code, ConfigError, GatewayError, RpcError, UsageError
+from gateway.errors import GatewayError, code_of, is_wrong_call
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -23,7 +23,7 @@ WRONG_CALL = 2
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _COLOURS = {
     **dict.fromkeys(("running", "ok"), "green"),
-    **dict.fromkeys(("starting", "installing", "backoff", "needs_setup", "warning"), "yellow"),
+    **dict.fromkeys(("starting", "stopping", "installing", "backoff", "needs_setup", "warning"), "yellow"),
     **dict.fromkeys(("failed", "problem"), "red"),
     **dict.fromkeys(("disabled", "not_installed"), "dim"),
 }
@@ -39,6 +39,10 @@ def console(*, stderr: bool = False) -> Console:
 def printable(text: str) -> str:
     """A server's text must not steer the terminal."""
     return _CONTROL.sub("", text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def print_json(value: Any) -> None:
@@ -118,13 +122,7 @@ def fail(error: Exception) -> int:
         message = f"{error}. Check that path, its permissions and the free space."
     else:
         message = f"The gateway failed: {error!r}. Run the command again with --verbose to see where."
-    is_wrong_call = (
-        isinstance(error, ConfigError | UsageError)
-        or (isinstance(error, RpcError) and error.code == INVALID_PARAMS)
-        or (type(error) is CallError and error.code == Code.INVALID_ARGUMENTS)
-    )
     if invocation().as_json:
-        code = error.code if isinstance(error, CallError) else "wrong_call" if is_wrong_call else "failed"
-        print_json({"error": code, "message": message})
+        print_json({"error": code_of(error), "message": message})
     print_error(message)
-    return WRONG_CALL if is_wrong_call else FAILURE
+    return WRONG_CALL if is_wrong_call(error) else FAILURE

@@ -10,7 +10,7 @@ import typer
 
 from gateway.cli.invocation import invocation
 from gateway.cli.output import is_interactive, note, report
-from gateway.cli.serve import DEFAULT_PORT, Host, Port, panel_link, run_http
+from gateway.cli.serve import DEFAULT_PORT, Host, Port, http_options, panel_link, run_http
 
 
 def panel(
@@ -18,13 +18,20 @@ def panel(
     port: Port = DEFAULT_PORT,
     no_open: Annotated[bool, typer.Option("--no-open", help="Only print the link.")] = False,
 ) -> None:
-    """Open the testing panel in your browser. It serves HTTP until you end it, on a free port if this one is taken."""
+    """Open the panel in your browser. The daemon serves it until you end this, on a free port if this one is taken."""
+    import contextlib
+    import signal
     import threading
     import webbrowser
+    from dataclasses import asdict
 
-    from gateway.endpoint.options import Holder, Overrides
+    from gateway.context import Overrides
+    from gateway.daemon import control
+    from gateway.daemon.attaching import Unavailable
+    from gateway.endpoint.principal import Principal
+    from gateway.errors import GatewayError
 
-    def show(address: str, token: str | None) -> None:
+    def show(address: str) -> None:
         link = panel_link(address)
         report({"url": link}, link)
         sys.stdout.flush()
@@ -33,7 +40,18 @@ def panel(
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 
     config = invocation().load()
-    run_http(config, Overrides(), Holder(), host, port if _is_free(host, port) else 0, needs_token=True, on_ready=show)
+    options = http_options(config, host, port if _is_free(host, port) else 0, needs_token=True)
+    try:
+        channel, address = control.open_panel(invocation().daemon, asdict(options))
+    except Unavailable as error:
+        note(f"{error} The panel gets a gateway of its own.")
+        run_http(config, Overrides(), Principal(), options, show)
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt), contextlib.closing(channel):
+        show(address)
+        control.wait_until_closed(channel)
+        raise GatewayError("The daemon has ended, and the panel with it. Run this again.")
 
 
 def extension() -> None:

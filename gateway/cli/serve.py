@@ -11,13 +11,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from gateway.cli.invocation import done_importing, invocation
+from gateway.cli.invocation import invocation
 from gateway.cli.output import note, report
-from gateway.errors import UnknownName, UsageError
+from gateway.cli.running import done_importing
+from gateway.errors import UsageError
 
 if TYPE_CHECKING:
+    from gateway.context import Client, Overrides
+    from gateway.endpoint.http.server import HttpOptions
     from gateway.endpoint.methods import Endpoint
-    from gateway.endpoint.options import Holder, Overrides
+    from gateway.endpoint.principal import Principal
     from gateway.settings.config import Config
 
 DEFAULT_PORT = 8766
@@ -30,6 +33,9 @@ def serve(
     transport: Annotated[
         Literal["stdio", "http", "streamable-http"], typer.Option(help="How clients connect.")
     ] = "stdio",
+    shared: Annotated[
+        bool, typer.Option("--shared", help="Pass stdio on to the one gateway that all your clients share.")
+    ] = False,
     host: Host = "127.0.0.1",
     port: Port = DEFAULT_PORT,
     no_auth: Annotated[bool, typer.Option("--no-auth", help="Serve HTTP without a token. For loopback only.")] = False,
@@ -40,20 +46,33 @@ def serve(
     profile: Annotated[str | None, typer.Option(help="Hold the owner to this profile of the config.")] = None,
 ) -> None:
     """Be the MCP server that a client connects to."""
-    from gateway.endpoint.options import Holder, Overrides
+    from gateway.context import Client, Overrides
+    from gateway.endpoint.principal import owner
 
-    config = invocation().load()
-    if profile is not None and profile not in config.profiles:
-        raise UnknownName("profile", profile, config.profiles, f"Add it under 'profiles' in {config.source.path}.")
-    owner, overrides = Holder(profile_name=profile), Overrides(expose, reply_within)
-    if transport != "stdio":
-        run_http(config, overrides, owner, host, port, needs_token=not no_auth, on_ready=_show_client_lines)
-        return
-    from gateway.endpoint.stdio import serve_stdio
-
-    if sys.stdin.isatty():
+    if shared and transport != "stdio":
+        raise UsageError("--shared is for stdio. A gateway that serves HTTP is shared already, so drop one of the two.")
+    if transport == "stdio" and sys.stdin.isatty():
         note("Waiting for MCP messages on stdin. A client starts this command itself; Ctrl-C ends it.")
-    _run(config, overrides, lambda endpoint: serve_stdio(endpoint, owner), is_http=False)
+    if shared:
+        from gateway.daemon.relay import relay
+
+        done_importing()
+        relay(
+            invocation().config, invocation().home, {"expose": expose, "profile": profile, "reply_within": reply_within}
+        )
+    config, overrides = invocation().load(picks_project=transport == "stdio"), Overrides(expose, reply_within)
+    principal = owner(config, profile)
+    if transport == "stdio":
+        from gateway.endpoint.stdio import serve_stdio
+
+        _run(
+            config,
+            Client(config.workspace, overrides, is_alone=True),
+            lambda endpoint: serve_stdio(endpoint, principal),
+        )
+    else:
+        options = http_options(config, host, port, needs_token=not no_auth)
+        run_http(config, overrides, principal, options, lambda address: _show_client_lines(address, options))
 
 
 def token() -> None:
@@ -64,19 +83,9 @@ def token() -> None:
     report({"token": value}, value)
 
 
-def run_http(
-    config: Config,
-    overrides: Overrides,
-    owner: Holder,
-    host: str,
-    port: int,
-    *,
-    needs_token: bool,
-    on_ready: Callable[[str, str | None], None],
-) -> None:
-    """`on_ready` gets the base address, and the token if clients need it."""
-    from gateway.endpoint.http.access import Policy, is_loopback
-    from gateway.endpoint.http.server import address_of, listen_on, serve_http
+def http_options(config: Config, host: str, port: int, *, needs_token: bool) -> HttpOptions:
+    from gateway.endpoint.http.access import is_loopback
+    from gateway.endpoint.http.server import HttpOptions
     from gateway.settings.owner_token import owner_token
 
     if not needs_token and not is_loopback(host):
@@ -84,38 +93,36 @@ def run_http(
     origins = [origin.strip() for origin in os.environ.get("MCP_CORS_ORIGINS", "").split(",") if origin.strip()]
     if "*" in (*origins, *config.settings.cors_origins):
         note("The origin * is ignored, since any web page could then call your tools. Name each origin.")
-    secret = owner_token(config.source.home)
-    with listen_on(host, port) as listener:
-        address = address_of(listener, host)
-
-        async def serve_on(endpoint: Endpoint) -> None:
-            policy = Policy(endpoint.gateway, host, secret, owner, needs_token, origins)
-            await serve_http(endpoint, policy, listener, lambda: on_ready(address, secret if needs_token else None))
-
-        _run(config, overrides, serve_on, is_http=True)
+    return HttpOptions(host, port, owner_token(config.source.home), needs_token, origins)
 
 
-def _run(
-    config: Config, overrides: Overrides, serve_on: Callable[[Endpoint], Awaitable[None]], *, is_http: bool
+def run_http(
+    config: Config, overrides: Overrides, owner: Principal, options: HttpOptions, on_ready: Callable[[str], None]
 ) -> None:
+    """`on_ready` gets the base address."""
+    from gateway.context import Client
+    from gateway.endpoint.http.server import serve_http
+    from gateway.settings.models import Scope
+    from gateway.tasks import on_stop_signal
+
+    def ready(address: str, stop: Callable[[], None]) -> None:
+        on_stop_signal(stop, "SIGTERM", "SIGINT")
+        on_ready(address)
+
+    client = Client(config.workspace, overrides, is_connection=False, default_scope=Scope.USER, project=config.project)
+    _run(config, client, lambda endpoint: serve_http(endpoint, owner, options, ready))
+
+
+def _run(config: Config, client: Client, serve_on: Callable[[Endpoint], Awaitable[None]]) -> None:
     import asyncio
 
-    from gateway.core import Gateway
     from gateway.endpoint.methods import Endpoint
-    from gateway.observability.call_log import CallLog
-    from gateway.observability.tracing import traced
+    from gateway.endpoint.serving import serving
 
     async def run() -> None:
-        gateway = Gateway(config)
-        try:
-            gateway.open()
-            gateway.follow_config()
-            if is_http if config.settings.record_calls is None else config.settings.record_calls:
-                gateway.pipeline.record.observers.append(CallLog(config.source.home.logs))
-            with contextlib.closing(Endpoint(gateway, overrides)) as endpoint, traced(gateway.pipeline):
+        async with serving(config) as gateway:
+            with contextlib.closing(Endpoint(gateway, client)) as endpoint:
                 await serve_on(endpoint)
-        finally:
-            await gateway.close()
 
     done_importing()
     asyncio.run(run())
@@ -129,7 +136,8 @@ def panel_link(address: str) -> str:
     return f"{address}/panel?{urlencode({'token': owner_token(invocation().source.home)})}"
 
 
-def _show_client_lines(address: str, secret: str | None) -> None:
+def _show_client_lines(address: str, options: HttpOptions) -> None:
+    secret = options.token if options.needs_token else None
     print(f"Serving MCP at {address}/mcp", file=sys.stderr, flush=True)
     if sys.stderr.isatty():
         entry = {"type": "http", "url": f"{address}/mcp"}

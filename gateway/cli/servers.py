@@ -8,22 +8,23 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gateway.cli.invocation import invocation, with_gateway
-from gateway.cli.output import FAILURE, confirm, note, print_error, print_json, print_table, printable
-from gateway.errors import CallError, UnknownName, UsageError
+from gateway.cli.invocation import invocation
+from gateway.cli.output import FAILURE, confirm, counted, note, print_error, print_json, print_table, printable, report
+from gateway.cli.running import with_gateway
+from gateway.errors import CallError, UsageError
 
 if TYPE_CHECKING:
-    from gateway.children.child import Child
     from gateway.core import Gateway
+    from gateway.management.status import ServerStatus
     from gateway.protocol.codec import Json
-    from gateway.tools.status import ServerStatus
 
 Names = Annotated[list[str] | None, typer.Argument(help="Servers, as the config names them.")]
+Name = Annotated[str, typer.Argument(help="The server.")]
 All = Annotated[bool, typer.Option("--all", help="Every enabled server.")]
 
 
 def list_() -> None:
-    """Show each server's state, and what other gateway processes are running."""
+    """Show each server's state, and its processes in the daemon and in other gateways."""
 
     async def work(gateway: Gateway) -> list[ServerStatus]:
         return gateway.list_servers()
@@ -35,8 +36,13 @@ def list_() -> None:
     if not servers:
         note("No servers are configured. `gateway servers available` lists some, and `gateway import` brings yours.")
         return
-    rows = [(one.name, one.state, one.tools, one.version, " ".join(map(str, one.pids)), one.package) for one in servers]
-    print_table(("SERVER", "STATE", "TOOLS", "VERSION", "PID", "PACKAGE"), rows)
+    rows = [
+        (one.name, one.state, one.scope, one.tools, one.version, " ".join(map(str, one.pids)), one.package)
+        for one in servers
+    ]
+    print_table(("SERVER", "STATE", "SCOPE", "TOOLS", "VERSION", "PID", "PACKAGE"), rows)
+    if own := [one for one in servers if one.project]:
+        note(f"Only in the project {own[0].project}: {', '.join(one.name for one in own)}")
     for server in servers:
         errors = [_in_brief(server.last_error)] if server.last_error and server.state != "needs_setup" else []
         for problem in (*errors, *server.warnings):
@@ -51,42 +57,35 @@ def _in_brief(error: str) -> str:
 
 def install(names: Names = None, every: All = False) -> None:
     """Install servers now, and learn their tools."""
-    for_each(names, every, install_one)
+    for_each(names, every, _install_one)
 
 
-async def install_one(gateway: Gateway, child: Child) -> str:
+async def _install_one(gateway: Gateway, name: str) -> str:
     from gateway.cli.terminal import Terminal, say_yes
-    from gateway.setup.extras import missing_setup, run_setup
 
-    # This command is the way out where nobody can be asked, so without a terminal it is itself the answer.
-    gateway.caller.on_consent = gateway.caller.on_consent or say_yes
-    was_ready = gateway.supervisor.installer.is_ready(child.spec)
-    if child.spec.problem and child.spec.package:  # Its variables can be set later.
-        await gateway.supervisor.installer.ensure(child.spec, gateway.caller)
-    await gateway.supervisor.meet(child, gateway.caller)
-    if setup := await missing_setup(gateway, child):
+    def agrees(question: str) -> bool:
         Terminal.clear()
-        if confirm(setup.question, unattended=False):
-            await run_setup(gateway, child, setup)
-        else:
-            note(f"{child.spec.name} needs a further download. To get it, run this again with --yes.")
-    outcome = "needs no install" if not child.spec.package else "was installed already" if was_ready else "is installed"
-    return f"{outcome}{_version(gateway, child)}, with {_tool_count(gateway, child)}"
+        if not (answer := confirm(question, unattended=False)):
+            note(f"{name} needs a further download. To get it, run this again with --yes.")
+        return answer
+
+    manager, caller = gateway.manager, gateway.caller
+    # This command is the way out where nobody can be asked, so without a terminal it is itself the answer.
+    caller.on_consent = caller.on_consent or say_yes
+    has_package, was_installed = manager.spec(name, caller).package, manager.is_installed(name, caller)
+    tools = await manager.install(name, caller, agrees)
+    outcome = "needs no install" if not has_package else "was installed already" if was_installed else "is installed"
+    return f"{outcome}{_version(gateway, name)}, with {counted(len(tools), 'tool')}"
 
 
 def update(names: Names = None, every: All = False) -> None:
     """Move installed servers to the newest versions that their entries allow."""
 
-    async def update_one(gateway: Gateway, child: Child) -> str:
-        installer = gateway.supervisor.installer
-        if not child.spec.package or (every and installer.needs_consent(child.spec)):
+    async def update_one(gateway: Gateway, name: str) -> str:
+        manager, caller = gateway.manager, gateway.caller
+        if not manager.spec(name, caller).package or (every and manager.needs_consent(name, caller)):
             return "has no install to update"
-        before = installer.find(child.spec.package)
-        await installer.update(child.spec, gateway.caller)
-        await gateway.supervisor.meet(child, gateway.caller)
-        after = installer.find(child.spec.package)
-        is_same = before and after and before.version == after.version
-        return f"is {'up to date' if is_same else 'updated'}{_version(gateway, child)}"
+        return f"is {'updated' if await manager.update(name, caller) else 'up to date'}{_version(gateway, name)}"
 
     for_each(names, every, update_one)
 
@@ -97,11 +96,9 @@ def uninstall(names: Names = None, every: All = False) -> None:
     _check_selection(names, every)
 
     async def work(gateway: Gateway) -> list[Json]:
-        specs = gateway.config.servers
-        if unknown := next((name for name in names or () if name not in specs), None):
-            raise UnknownName("server", unknown, specs, "`gateway servers list` shows them.")
-        uninstall_one = gateway.supervisor.installer.uninstall
-        return [{"name": name, "removed": await uninstall_one(specs[name])} for name in names or specs]
+        manager, caller = gateway.manager, gateway.caller
+        known = [manager.spec(name, caller).name for name in names or gateway.config.servers]
+        return [{"name": name, "removed": await manager.uninstall(name, caller)} for name in known]
 
     outcomes = with_gateway(work)
     if invocation().as_json:
@@ -113,54 +110,69 @@ def uninstall(names: Names = None, every: All = False) -> None:
 def refresh(names: Names = None, every: All = False) -> None:
     """Start servers once, to list their tools again."""
 
-    async def refresh_one(gateway: Gateway, child: Child) -> str:
-        if every and gateway.supervisor.installer.needs_consent(child.spec) and not invocation().yes:
+    async def refresh_one(gateway: Gateway, name: str) -> str:
+        if every and gateway.manager.needs_consent(name, gateway.caller) and not invocation().yes:
             return "is not installed, and was left alone"
-        await gateway.supervisor.meet(child, gateway.caller)
-        return f"has {_tool_count(gateway, child)}"
+        return f"has {counted(len(await gateway.manager.start(name, gateway.caller)), 'tool')}"
 
     for_each(names, every, refresh_one)
 
 
+def restart(name: Name) -> None:
+    """Restart a server in the daemon, for every client that uses it."""
+    from gateway.daemon import control
+
+    async def check(gateway: Gateway) -> None:
+        gateway.manager.find(name, gateway.caller)
+
+    if (count := control.restart(invocation().daemon, name)) is None:
+        with_gateway(check)
+        sentence = f"No daemon is running, so {name} was not restarted. A client without --shared runs its own."
+    else:
+        sentence = (
+            f"Restarted {counted(count, 'instance')} of {name}." if count else f"{name} was not running. It starts."
+        )
+    report({"name": name, "restarted": count or 0}, sentence)
+
+
 def logs(
-    name: Annotated[str, typer.Argument(help="The server.")],
-    lines: Annotated[int, typer.Option("--lines", "-n", min=1, help="How many of the last lines.")] = 100,
+    name: Name, lines: Annotated[int, typer.Option("--lines", "-n", min=1, help="How many of the last lines.")] = 100
 ) -> None:
     """Show a server's stderr, its installs, starts and stops."""
-    from gateway.processes.log import ServerLog
 
-    config = invocation().load()
-    if name not in config.servers:
-        raise UnknownName("server", name, config.servers, "`gateway servers list` shows them.")
-    tail = ServerLog(config.source.home.logs, name, config.servers[name].secrets).read(lines)
+    async def work(gateway: Gateway) -> list[str]:
+        return gateway.manager.log(name, gateway.caller, lines)
+
+    tail = with_gateway(work)
     if invocation().as_json:
         print_json(tail)
     else:
         print("\n".join(tail)) if tail else note(f"{name} has not been installed or started yet.")
 
 
-def for_each(names: list[str] | None, every: bool, action: Callable[[Gateway, Child], Awaitable[str]]) -> None:
+def for_each(names: list[str] | None, every: bool, action: Callable[[Gateway, str], Awaitable[str]]) -> None:
     """One server's failure does not stop the others."""
     from gateway.cli.terminal import Terminal
 
     _check_selection(names, every)
 
     async def work(gateway: Gateway) -> list[Json]:
-        children = [gateway.registry.child(name, gateway.caller) for name in names or gateway.supervisor.children]
+        manager, caller = gateway.manager, gateway.caller
+        known = [manager.find(name, caller).spec.name for name in names or gateway.registry.servers]
         failures: dict[str, CallError] = {}
-        for child in children:
+        for name in known:
             try:
-                sentence = f"{child.spec.name} {await action(gateway, child)}."
+                sentence = f"{name} {await action(gateway, name)}."
             except CallError as error:
-                sentence, failures[child.spec.name] = "", error
+                sentence, failures[name] = "", error
             Terminal.clear()
             if not sentence:
-                print_error(str(failures[child.spec.name]))
+                print_error(str(failures[name]))
             elif not invocation().as_json:
                 print(printable(sentence), flush=True)
-            await child.stop()
-        statuses = {status.name: asdict(status) for status in gateway.list_servers()}
-        return [_outcome(statuses[child.spec.name], failures.get(child.spec.name)) for child in children]
+            await manager.stop(name, caller)
+        statuses = {status.name: asdict(status) for status in manager.statuses(caller)}
+        return [_outcome(statuses[name], failures.get(name)) for name in known]
 
     outcomes = with_gateway(work)
     if invocation().as_json:
@@ -178,14 +190,8 @@ def _check_selection(names: list[str] | None, every: bool) -> None:
         raise UsageError("Give the names of servers, or --all. `gateway servers list` shows them.")
 
 
-def _version(gateway: Gateway, child: Child) -> str:
-    found = gateway.supervisor.installer.find(child.spec.package)
-    return f" ({found.version})" if found and found.version else ""
+def _version(gateway: Gateway, name: str) -> str:
+    return f" ({version})" if (version := gateway.manager.version(name, gateway.caller)) else ""
 
 
-def _tool_count(gateway: Gateway, child: Child) -> str:
-    count = sum(tool.child is child for tool in gateway.list_tools())
-    return f"{count} tool{'' if count == 1 else 's'}"
-
-
-COMMANDS = (list_, install, update, uninstall, refresh, logs)
+COMMANDS = (list_, install, update, uninstall, refresh, restart, logs)

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gateway.cli.invocation import invocation, with_gateway
+from gateway.cli.invocation import invocation
 from gateway.cli.output import confirm, note, print_json, print_table, printable, report
-from gateway.errors import ConfigError, GatewayError, UnknownName, UsageError
+from gateway.cli.running import with_gateway
+from gateway.errors import UnknownName, UsageError
 
 if TYPE_CHECKING:
-    from gateway.children.child import Child
     from gateway.core import Gateway
-    from gateway.protocol.codec import Json
 
 TokenName = Annotated[str, typer.Argument(help="Whose token it is.")]
 ServerName = Annotated[str, typer.Argument(help="The server.")]
@@ -74,50 +73,28 @@ def revoke(name: TokenName) -> None:
 
 def login(name: ServerName) -> None:
     """Sign in to a remote server, in your browser."""
-    from gateway.children.remote.oauth import log_in
-
-    async def work(gateway: Gateway) -> int:
-        child = _remote(gateway, name)
-        await log_in(child.spec, gateway.config.source)
-        await gateway.supervisor.meet(child, gateway.caller)
-        return sum(tool.child is child for tool in gateway.list_tools())
-
-    count = with_gateway(work)
+    count = len(with_gateway(lambda gateway: gateway.manager.log_in(name, gateway.caller)))
     report({"name": name, "tools": count}, f"Signed in to {name}, which has {count} tools.")
 
 
 def logout(name: ServerName) -> None:
     """Revoke and forget the sign-in to a remote server."""
-    from gateway.children.remote.oauth import log_out
-
-    with_gateway(lambda gateway: log_out(_remote(gateway, name).spec, gateway.config.source))
+    with_gateway(lambda gateway: gateway.manager.log_out(name, gateway.caller))
     report({"name": name}, f"Signed out of {name}.")
 
 
 def approve(name: ServerName) -> None:
     """With pinTools: show how a server's tools have changed, and accept that."""
 
-    async def work(gateway: Gateway) -> Json:
-        child, pins = gateway.registry.child(name, gateway.caller), gateway.registry.pins
-        await gateway.supervisor.meet(child, gateway.caller)
-        await child.stop()  # What is approved must be what was shown.
-        if differences := pins.differences(child):
-            shown = printable("\n\n".join(differences.values()))
-            note(shown) if invocation().as_json else print(shown, flush=True)
-            if not confirm("Approve these changes?", unattended=False):
-                raise GatewayError("These tools stay withheld. Where nobody can be asked, --yes approves them.")
-            pins.approve(child)
-        return {"name": name, "approved": differences}
+    def agrees(differences: dict[str, str]) -> bool:
+        shown = printable("\n\n".join(differences.values()))
+        note(shown) if invocation().as_json else print(shown, flush=True)
+        return confirm("Approve these changes?", unattended=False)
 
-    outcome = with_gateway(work)
-    report(outcome, f"Approved: {', '.join(outcome['approved'])}" if outcome["approved"] else "Nothing is withheld.")
-
-
-def _remote(gateway: Gateway, name: str) -> Child:
-    child = gateway.registry.child(name, gateway.caller)
-    if child.spec.problem or not child.spec.entry.url:
-        raise ConfigError(child.spec.problem or f"{name} has no 'url'. Only remote servers have a sign-in.")
-    return child
+    approved = with_gateway(lambda gateway: gateway.manager.approve(name, gateway.caller, agrees))
+    report(
+        {"name": name, "approved": approved}, f"Approved: {', '.join(approved)}" if approved else "Nothing is withheld."
+    )
 
 
 TOKEN_COMMANDS = (create, list_, revoke)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gateway.cli.invocation import invocation, with_gateway
+from gateway.cli.invocation import invocation
 from gateway.cli.output import note, print_json, print_table, print_value, printable
+from gateway.cli.running import with_gateway
 
 if TYPE_CHECKING:
-    from gateway.children.child import Child
     from gateway.core import Gateway
     from gateway.protocol.codec import Json
     from gateway.tools.tool import Tool
@@ -26,12 +26,12 @@ JsonArguments = Annotated[str | None, typer.Option("--args", metavar="JSON", hel
 
 def list_(server: Server = None, category: Category = None) -> None:
     """List the tools of all servers, installed or not."""
-    from gateway.tools.finder import unlisted_servers
+    from gateway.tools.finder import check_filters
 
     async def work(gateway: Gateway) -> tuple[list[Tool], list[str]]:
         await gateway.discover(patient=True)
-        gateway.finder.check_filters(gateway.caller, category, server)
-        return gateway.list_tools(), _about(unlisted_servers(gateway.registry, gateway.caller), gateway)
+        check_filters(gateway.registry, gateway.caller, category, server)
+        return gateway.list_tools(), _about_unlisted(gateway)
 
     tools, notes = with_gateway(work)
     tools = [tool for tool in tools if server in (None, tool.server)]
@@ -51,7 +51,7 @@ def search(
         found = await gateway.finder.find(
             " ".join(query), gateway.caller, category=category, server=server, limit=limit
         )
-        return found.tools, [*filter(None, [found.note]), *_about(found.unlisted, gateway)]
+        return found.tools, [*filter(None, [found.note]), *_about_unlisted(gateway, server)]
 
     _print_tools(*with_gateway(work))
 
@@ -81,12 +81,7 @@ def call(
     given, texts = read_words(words or [], args)
 
     async def work(gateway: Gateway) -> Json:
-        if name.startswith("gateway"):
-            from gateway.endpoint.methods import Endpoint
-            from gateway.endpoint.options import Overrides
-
-            Endpoint(gateway, Overrides(reply_within=0))
-        tool = await gateway.registry.find_tool(name, gateway.caller)
+        tool = await gateway.pipeline.lookup.tool(name, gateway.caller)
         return await gateway.pipeline.call(tool, given | typed(texts, tool.input_schema), gateway.caller)
 
     result = with_gateway(work)
@@ -103,15 +98,14 @@ def call(
         note("The result also holds images or other content. --raw prints all of it.")
 
 
-def _about(unlisted: list[Child], gateway: Gateway) -> list[str]:
-    installer = gateway.supervisor.installer
+def _about_unlisted(gateway: Gateway, only: str | None = None) -> list[str]:
     return [
-        f"The tools of {child.spec.name!r} are not known yet. To learn them, run: "
+        f"The tools of {server.spec.name!r} are not known yet. To learn them, run: "
         + gateway.config.source.command(
-            "servers", "refresh" if installer.is_ready(child.spec) else "install", child.spec.name
+            "servers", "refresh" if gateway.registry.is_installed(server) else "install", server.spec.name
         )
-        for child in unlisted
-        if not child.spec.problem
+        for server in gateway.registry.unlisted(gateway.caller)
+        if not server.spec.problem and only in (None, server.spec.name)
     ]
 
 

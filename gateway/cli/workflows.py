@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gateway.cli.invocation import invocation, with_gateway
+from gateway.cli.invocation import invocation
 from gateway.cli.output import note, print_json, print_table, print_value
+from gateway.cli.running import with_gateway
 from gateway.cli.tools import JsonArguments, Words
 from gateway.errors import ConfigError, UnknownName
 
@@ -58,7 +59,9 @@ def run(
 
     async def work(gateway: Gateway) -> Any:
         configured = gateway.config.workflows
-        if (short := name.removeprefix("workflow.")) in configured or name in gateway.workflows.listed_names():
+        if (short := name.removeprefix("workflow.")) in configured or name in gateway.workflows.listed_names(
+            gateway.registry
+        ):
             tool = gateway.get_tool(f"workflow.{short}" if short in configured else name)
             if tool.refusal:
                 raise ConfigError(tool.refusal.message)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 
-from gateway.context import Caller
-from gateway.endpoint.front import Front
-from gateway.protocol.eras import Era
+from gateway.context import Caller, Client
+from gateway.protocol.eras import LIST_KINDS, Era
+from gateway.tools.registries import Registries
+from gateway.tools.registry import Registry
+from gateway.tools.view import ClientView
 
 # Changes come in bursts, as when twenty servers are first listed.
 GATHER_SECONDS = 0.02
@@ -16,35 +18,48 @@ Listener = Callable[[str], None]
 
 
 class Announcer:
-    def __init__(self, front: Front) -> None:
-        self.listeners: set[Listener] = set()
-        self._front = front
-        self._lists: dict[str, object] | None = None
-        self._timer: asyncio.TimerHandle | None = None
-        front.gateway.registry.watchers.append(self._changed)
+    """For the registries of one workspace, as seen with the options of `client`."""
 
-    def begin(self) -> None:
-        """A client relies on the lists from now on. Until then, a change is no news."""
-        if self._lists is None:
-            self._lists = self._current()
+    def __init__(self, registries: Registries, client: Client) -> None:
+        self.listeners: dict[Listener, Client] = {}
+        self._registries = registries
+        self._caller = Caller(client, era=Era.MODERN)
+        self._lists: dict[Registry, dict[str, object]] = {}
+        self._timers: dict[Registry, asyncio.TimerHandle] = {}
+        registries.watchers.append(self._changed)
+
+    def begin(self, registry: Registry) -> None:
+        """A client relies on its lists from now on. Until then, a change is no news."""
+        if registry not in self._lists:
+            self._lists[registry] = self._current(registry)
+
+    def moved(self, client: Client, left: Registry, entered: Registry) -> None:
+        """The client's roots have put it in another project."""
+        if left in self._lists:
+            self.begin(entered)
+            for listener in [listener for listener, whose in self.listeners.items() if whose is client]:
+                for kind in LIST_KINDS:
+                    listener(kind)
 
     def close(self) -> None:
-        self._lists = None
-        if self._timer:
-            self._timer.cancel()
+        self._registries.watchers.remove(self._changed)
+        for timer in self._timers.values():
+            timer.cancel()
 
-    def _changed(self) -> None:
-        if self._lists is not None and self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(GATHER_SECONDS, self._announce)
+    def _changed(self, registry: Registry) -> None:
+        if registry in self._lists and registry not in self._timers:
+            self._timers[registry] = asyncio.get_running_loop().call_later(GATHER_SECONDS, self._announce, registry)
 
-    def _announce(self) -> None:
-        before, self._lists, self._timer = self._lists or {}, self._current(), None
-        for kind in (kind for kind, listed in self._lists.items() if listed != before.get(kind)):
-            for listener in list(self.listeners):
-                listener(kind)
+    def _announce(self, registry: Registry) -> None:
+        del self._timers[registry]
+        before, self._lists[registry] = self._lists[registry], self._current(registry)
+        for kind in (kind for kind, listed in self._lists[registry].items() if listed != before[kind]):
+            for listener, client in list(self.listeners.items()):
+                if self._registries.of(client) is registry:
+                    listener(kind)
 
-    def _current(self) -> dict[str, object]:
-        owner, gateway = Caller(era=Era.MODERN), self._front.gateway
-        resources = [gateway.registry.resources.listed(owner, templates=templates) for templates in (False, True)]
-        lists = {"tools": self._front.tools(owner), "prompts": self._front.prompts(owner), "resources": resources}
-        return {kind: (listed, gateway.config.profiles) for kind, listed in lists.items()}
+    def _current(self, registry: Registry) -> dict[str, object]:
+        view = ClientView(registry, self._caller)
+        resources = [view.resources(templates=templates) for templates in (False, True)]
+        lists = {"tools": view.tools(), "prompts": view.prompts(), "resources": resources}
+        return {kind: (listed, registry.config.profiles) for kind, listed in lists.items()}

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from gateway.children.child import Child
-from gateway.context import Caller
-from gateway.endpoint.front import Front
-from gateway.tools.finder import unlisted_servers
+from gateway.runtime.server import Server
+from gateway.tools.view import ClientView
 
 # Some clients cut instructions here.
 MAX_BYTES = 2000
-MAX_CHILD_CHARS = 10_000
+MAX_SERVER_CHARS = 10_000
 
 _ALL = (
     "This gateway joins several MCP servers. A server is installed (after asking the user) and started by its first "
@@ -25,30 +23,29 @@ _REFERENCES = (
 )
 
 
-def instructions(front: Front, caller: Caller) -> str:
-    registry = front.gateway.registry
-    children = [child for name, child in registry.supervisor.children.items() if caller.may_see(name)]
-    parts = [_SEARCH if front.is_in_search_mode else _ALL, _REFERENCES]
-    installer = registry.supervisor.installer
-    if missing := [one.spec.name for one in unlisted_servers(registry, caller) if not installer.is_ready(one.spec)]:
+def instructions(view: ClientView) -> str:
+    registry, caller = view.registry, view.caller
+    servers = registry.servers_for(caller)
+    parts = [_SEARCH if view.is_in_search_mode else _ALL, _REFERENCES]
+    if missing := [one.spec.name for one in registry.unlisted(caller) if not registry.is_installed(one)]:
         way = "gateway_install_server asks the user, who can also run `gateway servers install NAME`"
         parts.append(f"Not installed, so their tools are not known yet ({way}): {_names(missing, 400)}.")
-    if children:
-        parts.append(_servers(children, MAX_BYTES - _size(parts) - 100))
-    for child in children:
-        if (snapshot := child.known.snapshot) and snapshot.instructions.strip():
-            tools = f" (its tools start with {child.spec.prefix}_)" if child.spec.prefix else ""
-            section = f"## {child.spec.name}{tools}\n{snapshot.instructions.strip()[:MAX_CHILD_CHARS]}"
+    if servers:
+        parts.append(_servers(servers, MAX_BYTES - _size(parts) - 100))
+    for server in servers:
+        if (snapshot := server.snapshots.snapshot) and snapshot.instructions.strip():
+            tools = f" (its tools start with {server.spec.prefix}_)" if server.spec.prefix else ""
+            section = f"## {server.spec.name}{tools}\n{snapshot.instructions.strip()[:MAX_SERVER_CHARS]}"
             # What does not fit in search mode comes with gateway_describe_tool.
-            if not front.is_in_search_mode or _size([*parts, section]) <= MAX_BYTES:
+            if not view.is_in_search_mode or _size([*parts, section]) <= MAX_BYTES:
                 parts.append(section)
     return "\n\n".join(parts)
 
 
-def _servers(children: list[Child], room: int) -> str:
-    names = [child.spec.name for child in children]
+def _servers(servers: list[Server], room: int) -> str:
+    names = [server.spec.name for server in servers]
     described = [
-        f"{one.spec.name} ({one.spec.description})" if one.spec.description else one.spec.name for one in children
+        f"{one.spec.name} ({one.spec.description})" if one.spec.description else one.spec.name for one in servers
     ]
     return f"Servers: {_names(described if _size(described) <= room // 2 else names, room)}."
 

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
+import secrets
 from collections.abc import Callable, Coroutine
+from dataclasses import replace
 from typing import Any
 
-from gateway.context import Caller
+from gateway.context import Caller, Client
 from gateway.core import Gateway
 from gateway.endpoint.announcer import Announcer
-from gateway.endpoint.front import Front
 from gateway.endpoint.instructions import instructions
-from gateway.endpoint.options import Overrides
-from gateway.endpoint.own_tools import OwnTools
-from gateway.endpoint.parking import Parking
+from gateway.endpoint.parked_calls import ParkedCalls
+from gateway.endpoint.principal import Principal
 from gateway.errors import INVALID_PARAMS, METHOD_NOT_FOUND, RESOURCE_NOT_FOUND, CallError, Code, RpcError
 from gateway.protocol.codec import Json, as_object
 from gateway.results.references import is_reference
+from gateway.tools.registry import Registry
+from gateway.tools.view import ClientView
 
 Method = Callable[[Json, Caller], Coroutine[Any, Any, Json]]
 
@@ -27,17 +28,16 @@ CAPABILITIES = {
     "completions": {},
     "logging": {},
 }
-MAX_OPEN_VISITS = 1000
 
 
 class Endpoint:
-    """What all connections of one gateway share."""
+    """One way in to the gateway. On a stream, `client` is its one client; over HTTP, the pattern for all of them."""
 
-    def __init__(self, gateway: Gateway, overrides: Overrides) -> None:
+    def __init__(self, gateway: Gateway, client: Client) -> None:
         self.gateway = gateway
-        self.front = Front(gateway, overrides)
-        self.announcer = Announcer(self.front)
-        self.parking = Parking(gateway.stores)
+        self.client = client
+        self.announcer = Announcer(gateway.registries, client)
+        self.parked_calls = ParkedCalls(gateway.stores)
         self.methods: dict[str, Method] = {
             "tools/list": self._list_tools,
             "tools/call": self._call_tool,
@@ -48,80 +48,75 @@ class Endpoint:
             "resources/read": self._read_resource,
             "completion/complete": self._complete,
         }
-        self._registry = gateway.registry
-        self._visits: OrderedDict[str, Callable[[Json], None]] = OrderedDict()
-        gateway.registry.add(OwnTools(self.front))
-        gateway.supervisor.services.on_elicitation_complete = self._visit_completed
+
+    def registry(self, caller: Caller) -> Registry:
+        return self.gateway.registries.of(caller.client)
+
+    def new_client(self, principal: Principal, *, has_session: bool) -> Client:
+        """For a session over HTTP, or for one request outside any."""
+        client_id = secrets.token_hex(8) if has_session else principal.identity
+        return replace(self.client, id=client_id, is_connection=has_session)
+
+    def discover(self, registry: Registry) -> None:
+        registry.discover_for(self.client.between_calls or Caller(self.client))
 
     async def hello(self, caller: Caller) -> Json:
-        await self.gateway.supervisor.settled()
-        return {"capabilities": CAPABILITIES, "instructions": instructions(self.front, caller)}
-
-    def await_visit(self, visit: Json, on_complete: Callable[[Json], None]) -> None:
-        """Remember whom to tell when a server says that the visit to a URL is done."""
-        if isinstance(visit_id := visit.get("elicitationId"), str):
-            self._visits[visit_id] = on_complete
-            if len(self._visits) > MAX_OPEN_VISITS:
-                self._visits.popitem(last=False)
+        registry = self.registry(caller)
+        await registry.settled()
+        return {"capabilities": CAPABILITIES, "instructions": instructions(ClientView(registry, caller))}
 
     def close(self) -> None:
         self.announcer.close()
-        self.parking.close()
+        self.parked_calls.close()
 
-    def _visit_completed(self, params: Json) -> None:
-        if on_complete := self._visits.pop(str(params.get("elicitationId")), None):
-            on_complete(params)
-
-    async def _before_listing(self, params: Json) -> None:
+    async def _view_to_list(self, params: Json, caller: Caller) -> ClientView:
         if params.get("cursor"):
             raise RpcError(INVALID_PARAMS, "The gateway gave no such cursor: its lists have one page. Ask without it.")
-        await self.gateway.supervisor.settled()
-        self.announcer.begin()
+        registry = self.registry(caller)
+        await registry.settled()
+        self.announcer.begin(registry)
+        return ClientView(registry, caller)
 
     async def _list_tools(self, params: Json, caller: Caller) -> Json:
-        await self._before_listing(params)
-        return {"tools": self.front.tools(caller)}
+        return {"tools": (await self._view_to_list(params, caller)).tools()}
 
     async def _list_prompts(self, params: Json, caller: Caller) -> Json:
-        await self._before_listing(params)
-        return {"prompts": self.front.prompts(caller)}
+        return {"prompts": (await self._view_to_list(params, caller)).prompts()}
 
     async def _list_resources(self, params: Json, caller: Caller) -> Json:
-        await self._before_listing(params)
-        return {"resources": self._registry.resources.listed(caller, templates=False)}
+        return {"resources": (await self._view_to_list(params, caller)).resources(templates=False)}
 
     async def _list_templates(self, params: Json, caller: Caller) -> Json:
-        await self._before_listing(params)
-        return {"resourceTemplates": self._registry.resources.listed(caller, templates=True)}
+        return {"resourceTemplates": (await self._view_to_list(params, caller)).resources(templates=True)}
 
     async def _call_tool(self, params: Json, caller: Caller) -> Json:
-        self.announcer.begin()
+        self.announcer.begin(self.registry(caller))
         try:
-            return await self.front.call(text_param(params, "name"), params.get("arguments"), caller, params)
+            return await self.gateway.replies.call(text_param(params, "name"), params.get("arguments"), caller, params)
         except CallError as error:
             return error.as_result()
 
     async def _get_prompt(self, params: Json, caller: Caller) -> Json:
-        prompt = await self._registry.find_prompt(text_param(params, "name"), caller)
-        name, server = prompt.definition["name"], prompt.child.spec.name
+        prompt = await self.gateway.pipeline.lookup.prompt(text_param(params, "name"), caller)
+        name, server = prompt.definition["name"], prompt.upstream.spec.name
         result = await self.gateway.pipeline.forward(
-            prompt.child, "prompts/get", {**params, "name": name}, caller, name
+            prompt.upstream, "prompts/get", {**params, "name": name}, caller, name
         )
         for message in map(as_object, _items(result, "messages")):
             if isinstance(message.get("content"), dict):
-                message["content"] = self._registry.resources.publish_block(server, message["content"])
+                message["content"] = self.registry(caller).resources.publish_block(server, message["content"])
         return result
 
     async def _read_resource(self, params: Json, caller: Caller) -> Json:
         uri = text_param(params, "uri")
         if is_reference(uri):
             return await self._read_stored(uri, caller)
-        await self.gateway.supervisor.settled()
-        child, own = self._registry.resources.find(uri, caller)
-        result = await self.gateway.pipeline.forward(child, "resources/read", {**params, "uri": own}, caller, own)
+        await self.registry(caller).settled()
+        server, own = self.registry(caller).resources.find(uri, caller)
+        result = await self.gateway.pipeline.forward(server, "resources/read", {**params, "uri": own}, caller, own)
         for item in map(as_object, _items(result, "contents")):
             if isinstance(given := item.get("uri"), str):
-                item["uri"] = uri if given == own else self._registry.resources.publish(child.spec.name, given)
+                item["uri"] = uri if given == own else self.registry(caller).resources.publish(server.spec.name, given)
         return result
 
     async def _read_stored(self, ref: str, caller: Caller) -> Json:
@@ -136,19 +131,19 @@ class Endpoint:
     async def _complete(self, params: Json, caller: Caller) -> Json:
         ref = as_object(params.get("ref"))
         if ref.get("type") == "ref/prompt":
-            prompt = await self._registry.find_prompt(text_param(ref, "name"), caller)
-            child, key, own = prompt.child, "name", prompt.definition["name"]
+            prompt = await self.gateway.pipeline.lookup.prompt(text_param(ref, "name"), caller)
+            server, key, own = prompt.upstream, "name", prompt.definition["name"]
         else:
-            await self.gateway.supervisor.settled()
-            (child, own), key = self._registry.resources.find(text_param(ref, "uri"), caller), "uri"
+            await self.registry(caller).settled()
+            (server, own), key = self.registry(caller).resources.find(text_param(ref, "uri"), caller), "uri"
         nothing: Json = {"completion": {"values": []}}
-        snapshot = child.known.snapshot
+        snapshot = server.snapshots.snapshot
         # Typing must not bring up a question about installing.
-        if not (snapshot and snapshot.has_completions and self.gateway.supervisor.installer.is_ready(child.spec)):
+        if not (snapshot and snapshot.has_completions and self.registry(caller).is_installed(server)):
             return nothing
         try:
             params = {**params, "ref": {**ref, key: own}}
-            return await self.gateway.pipeline.forward(child, "completion/complete", params, caller, own)
+            return await self.gateway.pipeline.forward(server, "completion/complete", params, caller, own)
         except RpcError as error:
             if error.code != METHOD_NOT_FOUND:
                 raise

@@ -16,10 +16,10 @@ from gateway.install.consent import Consent
 from gateway.install.ledger import RECEIPT, Install, Ledger
 from gateway.install.npm import install_from_npm
 from gateway.install.python import bundled_revision, install_bundled, install_from_pypi
-from gateway.install.site import Site, StepFailed
+from gateway.install.staging import Staging, StepFailed
 from gateway.processes.environment import ProgramNotFound, installer_environment
+from gateway.processes.launcher import Launcher
 from gateway.processes.log import ServerLog
-from gateway.processes.reaper import Reaper
 from gateway.settings.config import ConfigSource
 from gateway.settings.packages import Kind, Package
 from gateway.settings.specs import ServerSpec
@@ -43,11 +43,11 @@ class _Job:
 
 
 class Installer:
-    def __init__(self, source: ConfigSource, reaper: Reaper, folders_in_use: Callable[[], set[str]]) -> None:
+    def __init__(self, source: ConfigSource, launcher: Launcher, folders_in_use: Callable[[], set[str]]) -> None:
         self._root = source.home.installs
         self._logs = source.home.logs
         self._ledger = Ledger(source.home)
-        self._reaper = reaper
+        self._launcher = launcher
         self._folders_in_use = folders_in_use
         self._jobs: dict[str, _Job] = {}
         self._background = Background()
@@ -72,11 +72,18 @@ class Installer:
     def needs_consent(self, spec: ServerSpec) -> bool:
         return spec.package is not None and not self.consent.standing_answer(spec, spec.package)
 
-    async def ensure(self, spec: ServerSpec, caller: Caller, tool: str | None = None) -> None:
-        """Install the server's package if it is missing, after asking."""
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._jobs)
+
+    async def require_consent(self, spec: ServerSpec, caller: Caller, tool: str | None = None) -> None:
+        """Ask whether the server's package may be installed, unless it is there or on its way."""
+        if spec.package and not self.is_ready(spec) and not self.is_installing(spec):
+            await self.consent.require(spec, spec.package, caller, tool)
+
+    async def install(self, spec: ServerSpec, caller: Caller) -> None:
+        """Install the server's package if it is missing. `require_consent` comes first."""
         if spec.package and not self.is_ready(spec):
-            if not self.is_installing(spec):
-                await self.consent.require(spec, spec.package, caller, tool)
             await self._join(spec, spec.package, caller, update=False)
 
     async def update(self, spec: ServerSpec, caller: Caller) -> None:
@@ -101,7 +108,7 @@ class Installer:
     async def _join(self, spec: ServerSpec, package: Package, caller: Caller, *, update: bool) -> None:
         if (job := self._jobs.get(package.key)) is None:
             job = self._jobs[package.key] = _Job(f"Installing {spec.name}")
-            job.task = self._background.start(self._install(spec, package, job, update))
+            job.task = self._background.start_awaited(self._install(spec, package, job, update))
             job.task.add_done_callback(lambda _: self._jobs.pop(package.key))
         job.watchers.append(caller)
         try:
@@ -113,7 +120,7 @@ class Installer:
         job.task.result()
 
     async def _install(self, spec: ServerSpec, package: Package, job: _Job, update: bool) -> None:
-        log = ServerLog(self._logs, spec.name, spec.secrets)
+        log = ServerLog(self._logs, spec.qualified_name, spec.secrets)
         try:
             async with self._exclusively(package, job.report):
                 if package.kind is Kind.LAUNCHER:
@@ -124,7 +131,7 @@ class Installer:
             problem = log.clean(f"Cannot install {spec.name!r} ({package}): {error}")
             log.note(problem)
             advice = "Nothing was installed. Mend that, or check the package's name and your network, then run:"
-            message = f"{problem}{log.last_words()}\n{advice} {self.consent.command(spec.name)}"
+            message = f"{problem}{log.last_output()}\n{advice} {self.consent.command(spec.name)}"
             raise CallError(Code.INSTALL_FAILED, message) from error
 
     async def _build(
@@ -136,10 +143,10 @@ class Installer:
         earlier = self._ledger.read().installs.get(package.key)
         pins = earlier.pins if earlier and not update else []
         try:
-            with self._reaper.watching_folder(staging):
+            with self._launcher.removing_if_killed(staging):
                 staging.mkdir()
-                site = Site(staging, installer_environment(spec.env), log, self._reaper, report)
-                built = await _RECIPES[package.kind](site, package, pins)
+                env = installer_environment(spec.variables)
+                built = await _RECIPES[package.kind](Staging(staging, env, log, self._launcher, report), package, pins)
                 fields = {"folder": name, "revision": _revision(package), "package": log.clean(built.package)}
                 install = built.model_copy(update=fields)
                 (staging / RECEIPT).write_text(install.model_dump_json(), encoding="utf-8")

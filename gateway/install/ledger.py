@@ -55,10 +55,18 @@ class Ledger:
         self._home = home
         self._stamp: Stamp = None
         self._records = Records()
+        self._was_read = False
 
     def read(self) -> Records:
         if (current := stamp(self._home.ledger)) != self._stamp:
-            self._records, self._stamp = self._load()[0], current
+            try:
+                self._records = self._load()[0]
+            except ConfigError as error:
+                if not self._was_read:
+                    raise
+                logger.warning("%s What it said before stays in use.", error)
+            self._stamp = current
+        self._was_read = True
         return self._records
 
     def change(self, edit: Callable[[Records], object]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gateway.install.ledger import Install
-from gateway.install.site import Site
+from gateway.install.staging import Staging
 from gateway.processes.environment import find_program
 from gateway.protocol.codec import Json
 from gateway.settings.packages import Package
@@ -14,16 +14,23 @@ from gateway.settings.packages import Package
 BIN = "node_modules/.bin"
 
 
-async def install_from_npm(site: Site, package: Package, pins: Sequence[str]) -> Install:
-    find_program("node", site.env["PATH"], site.folder)
-    npm = find_program("npm", site.env["PATH"], site.folder)
-    (site.folder / "package.json").write_text('{"private": true}')
-    options = ["--prefix", str(site.folder), "--save-exact", "--install-links", "--prefer-online", "--loglevel=error"]
+async def install_from_npm(staging: Staging, package: Package, pins: Sequence[str]) -> Install:
+    find_program("node", staging.env["PATH"], staging.folder)
+    npm = find_program("npm", staging.env["PATH"], staging.folder)
+    (staging.folder / "package.json").write_text('{"private": true}')
+    options = [
+        "--prefix",
+        str(staging.folder),
+        "--save-exact",
+        "--install-links",
+        "--prefer-online",
+        "--loglevel=error",
+    ]
     quiet = ["--no-audit", "--no-fund", "--no-update-notifier"]
     specs = pins or [package.spec, *package.companions]
-    await site.run(f"Downloading {package}", npm, "install", *options, *quiet, "--", *specs)
+    await staging.run(f"Downloading {package}", npm, "install", *options, *quiet, "--", *specs)
 
-    installed = {name: _description(site.folder / "node_modules" / name) for name in _dependencies(site.folder)}
+    installed = {name: _description(staging.folder / "node_modules" / name) for name in _dependencies(staging.folder)}
     name = package.name if package.name in installed else next(iter(installed))
     programs = installed[name].get("bin") or {}
     if isinstance(programs, str):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gateway.install.ledger import Install
-from gateway.install.site import Site, StepFailed
+from gateway.install.staging import Staging, StepFailed
 from gateway.settings.home import shipped
 from gateway.settings.packages import Package
 
@@ -17,31 +17,31 @@ BIN = "Scripts" if os.name == "nt" else "bin"
 _EXE = ".exe" if os.name == "nt" else ""
 
 
-async def install_from_pypi(site: Site, package: Package, pins: Sequence[str]) -> Install:
-    await _create_environment(site, package.python)
-    constraints = site.folder / "constraints.txt"
+async def install_from_pypi(staging: Staging, package: Package, pins: Sequence[str]) -> Install:
+    await _create_environment(staging, package.python)
+    constraints = staging.folder / "constraints.txt"
     constraints.write_text("\n".join(pins))
     requirements = [_with_extras(package), *package.companions]
     # By a relative path, since uv splits this option's value at spaces.
-    await _pip_install(site, f"Downloading {package}", "--refresh", "-c", constraints.name, "--", *requirements)
-    return _inspect(site.folder, package, package.name)
+    await _pip_install(staging, f"Downloading {package}", "--refresh", "-c", constraints.name, "--", *requirements)
+    return _inspect(staging.folder, package, package.name)
 
 
-async def install_bundled(site: Site, package: Package, pins: Sequence[str]) -> Install:
+async def install_bundled(staging: Staging, package: Package, pins: Sequence[str]) -> Install:
     """By path and with its shipped pins, never by name: the index may hold a stranger's package of that name."""
     source = shipped("servers", package.spec)
     lists = [source / "requirements.txt", *(source / f"requirements-{extra}.txt" for extra in package.extras)]
     if not all(path.exists() for path in lists):
         extras = ", ".join(path.stem.removeprefix("requirements-") for path in source.glob("requirements-*.txt"))
         raise StepFailed(f"it has no such extra. It has: {extras or 'none'}.")
-    await _create_environment(site, None)
+    await _create_environment(staging, None)
     pinned = [part for path in lists for part in ("-r", path)]
-    await _pip_install(site, f"Downloading what {package.spec} needs", "--no-deps", *pinned)
+    await _pip_install(staging, f"Downloading what {package.spec} needs", "--no-deps", *pinned)
     own = [shipped("servers", "common"), source]
-    await _pip_install(site, f"Installing {package.spec}", "--no-deps", "--no-sources", *own)
+    await _pip_install(staging, f"Installing {package.spec}", "--no-deps", "--no-sources", *own)
     if package.companions:
-        await _pip_install(site, f"Downloading {', '.join(package.companions)}", "--", *package.companions)
-    return _inspect(site.folder, package, f"mcp-tool-gateway-{package.spec}")
+        await _pip_install(staging, f"Downloading {', '.join(package.companions)}", "--", *package.companions)
+    return _inspect(staging.folder, package, f"mcp-tool-gateway-{package.spec}")
 
 
 @functools.cache
@@ -61,13 +61,13 @@ def _uv() -> str:
     return find_uv_bin()
 
 
-async def _create_environment(site: Site, python: str | None) -> None:
+async def _create_environment(staging: Staging, python: str | None) -> None:
     options = ["--quiet", "--no-project", "--relocatable", "--allow-existing", "--python", python or sys.executable]
-    await site.run("Creating an environment", _uv(), "venv", *options, site.folder)
+    await staging.run("Creating an environment", _uv(), "venv", *options, staging.folder)
 
 
-async def _pip_install(site: Site, step: str, *arguments: str | Path) -> None:
-    await site.run(step, _uv(), "pip", "install", "--python", site.folder, *arguments)
+async def _pip_install(staging: Staging, step: str, *arguments: str | Path) -> None:
+    await staging.run(step, _uv(), "pip", "install", "--python", staging.folder, *arguments)
 
 
 def _with_extras(package: Package) -> str:

@@ -9,23 +9,22 @@ import sys
 from pathlib import Path
 
 from gateway.processes.environment import ProgramNotFound, find_program, installer_environment
-from gateway.processes.process import Command, Process
-from gateway.processes.reaper import Reaper
+from gateway.processes.launcher import Launcher
+from gateway.processes.process import Command
 from gateway.settings.packages import Kind
 from gateway.settings.specs import ServerSpec
 
 PATIENCE_SECONDS = 20
 
 
-async def newest_version(spec: ServerSpec, folder: Path, reaper: Reaper) -> str | None:
+async def newest_version(spec: ServerSpec, folder: Path, launcher: Launcher) -> str | None:
     """None if the package is from no registry, or that does not answer."""
     from uv import find_uv_bin
 
-    package, env = spec.package, installer_environment(spec.env)
+    package, env = spec.package, installer_environment(spec.variables)
     if package is None or package.name is None or package.kind is Kind.BUNDLED:
         return None
     output = bytearray()
-    process = Process(reaper, output.extend, lambda data: None)
     with contextlib.suppress(ProgramNotFound, OSError):
         argv = [
             find_uv_bin(),
@@ -41,7 +40,7 @@ async def newest_version(spec: ServerSpec, folder: Path, reaper: Reaper) -> str 
         ]
         if package.kind is Kind.NPM:
             argv = [find_program("npm", env["PATH"], folder), "view", "--no-update-notifier", package.name, "version"]
-        await process.start(Command(argv, env, folder))
+        process = await launcher.spawn(Command(argv, env, folder), output.extend, lambda data: None)
         try:
             process.stdin.write(package.name.encode())
             process.stdin.close()

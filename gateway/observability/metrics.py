@@ -8,9 +8,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from gateway.calls.record import CallRecord
-from gateway.children.child import Child
 from gateway.context import Caller
 from gateway.core import Gateway
+from gateway.runtime.instance import Instance
+from gateway.settings.specs import ServerSpec
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, float("inf"))
@@ -27,6 +28,9 @@ class Metrics:
         self._seconds: dict[str, float] = defaultdict(float)
         gateway.pipeline.record.observers.append(self._count)
 
+    def close(self) -> None:
+        self._gateway.pipeline.record.observers.remove(self._count)
+
     def text(self, caller: Caller) -> str:
         """Of the servers and tools that the caller may know of."""
         lines: list[str] = []
@@ -37,18 +41,32 @@ class Metrics:
     def _families(self, caller: Caller) -> Iterator[tuple[str, str, str, Iterable[Sample]]]:
         slots, cache = self._gateway.pipeline.slots, self._gateway.pipeline.cache
 
-        def each(value: Callable[[Child], int]) -> list[Sample]:
-            return [("", {"server": name}, value(child)) for name, child in self._gateway.supervisor.children.items()]
+        supervisor = self._gateway.supervisor
+        specs = [server.spec for server in self._gateway.registries.of(caller.client).servers.values()]
+
+        def each(value: Callable[[ServerSpec], int]) -> list[Sample]:
+            return [("", {"server": spec.name}, value(spec)) for spec in specs]
+
+        def total(value: Callable[[Instance], int]) -> list[Sample]:
+            return each(lambda spec: sum(map(value, supervisor.instances_of(spec))))
+
+        def is_up(spec: ServerSpec) -> int:
+            return int(any(instance.open_link for instance in supervisor.instances_of(spec)))
 
         yield "calls_total", "counter", "Tool calls, by how they ended.", self._outcomes(caller)
         yield "call_duration_seconds", "histogram", "From the request to the result.", self._durations()
-        yield "calls_in_flight", "gauge", "Calls at the server.", each(lambda child: slots.load(child)[0])
-        yield "queue_length", "gauge", "Calls that wait for a slot.", each(lambda child: slots.load(child)[1])
-        yield "cache_hits_total", "counter", "Answered from the cache.", each(lambda one: cache.hits[one.spec.name])
-        yield "cache_misses_total", "counter", "Not found in it.", each(lambda one: cache.misses[one.spec.name])
-        yield "server_up", "gauge", "Whether it is running.", each(lambda child: int(bool(child.links)))
-        yield "server_starts_total", "counter", "All starts.", each(lambda child: child.starts)
-        yield "server_restarts_total", "counter", "Starts after a failure.", each(lambda child: child.restarts)
+        yield "calls_in_flight", "gauge", "Calls at the server.", total(lambda one: slots.load(one)[0])
+        yield "queue_length", "gauge", "Calls that wait for a slot.", total(lambda one: slots.load(one)[1])
+        yield "cache_hits_total", "counter", "Answered from the cache.", each(lambda spec: cache.hits[spec.name])
+        yield "cache_misses_total", "counter", "Not found in it.", each(lambda spec: cache.misses[spec.name])
+        yield "server_up", "gauge", "Whether it is running.", each(is_up)
+        yield "server_starts_total", "counter", "All starts.", each(lambda spec: supervisor.starts[spec.qualified_name])
+        yield (
+            "server_restarts_total",
+            "counter",
+            "Starts after a failure.",
+            each(lambda spec: supervisor.restarts[spec.qualified_name]),
+        )
 
     def _outcomes(self, caller: Caller) -> Iterator[Sample]:
         for (server, tool, outcome), count in self._calls.items():

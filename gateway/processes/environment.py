@@ -1,4 +1,4 @@
-"""Which of the gateway's variables a program gets, and where programs are looked for."""
+"""Which of a client's variables a program gets, and where programs are looked for."""
 
 import os
 import re
@@ -42,23 +42,25 @@ _USUAL_HOME_FOLDERS = (
 )
 
 
-def child_environment(own: Mapping[str, str]) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if _HARMLESS.fullmatch(name)}
-    return {**inherited, **own, "PATH": search_path(own.get("PATH"))}
+def inherited(variables: Mapping[str, str]) -> dict[str, str]:
+    """Those of a client's variables that every child gets, without its entry naming them."""
+    return {name: value for name, value in variables.items() if _HARMLESS.fullmatch(name) or name == "PATH"}
 
 
-def installer_environment(entry_env: Mapping[str, str]) -> dict[str, str]:
-    """Adds the settings of package managers. Of the entry's variables it takes only such settings, never its keys."""
-    given = {**os.environ, **entry_env}
-    kept = {
-        name: value for name, value in given.items() if _FOR_INSTALLERS.fullmatch(name) or _HARMLESS.fullmatch(name)
-    }
+def child_environment(variables: Mapping[str, str]) -> dict[str, str]:
+    return {**variables, "PATH": search_path(variables)}
+
+
+def installer_environment(variables: Mapping[str, str]) -> dict[str, str]:
+    """The harmless ones of `variables` and the settings of package managers, but never a server's keys."""
+    kept = inherited(variables) | {name: value for name, value in variables.items() if _FOR_INSTALLERS.fullmatch(name)}
     mirrors = {uv_name: kept[pip_name] for pip_name, uv_name in _UV_NAME_FOR.items() if pip_name in kept}
-    return {**_UV_DEFAULTS, **mirrors, **kept, "PATH": search_path(entry_env.get("PATH"))}
+    return child_environment({**_UV_DEFAULTS, **mirrors, **kept})
 
 
-def search_path(preferred: str | None = None) -> str:
-    given = (preferred or os.environ.get("PATH") or os.defpath).split(os.pathsep)
+def search_path(variables: Mapping[str, str]) -> str:
+    """The `PATH` among `variables`, and after it the places where programs usually are."""
+    given = (variables.get("PATH") or os.defpath).split(os.pathsep)
     system = [Path(folder) for folder in (*_USUAL_SYSTEM_FOLDERS, "/usr/bin", "/bin", "/snap/bin")]
     windows = [Path(os.environ.get("PROGRAMFILES", "/"), "nodejs")]
     home = [path for pattern in _USUAL_HOME_FOLDERS for path in sorted(Path.home().glob(pattern), key=_newest_first)]

@@ -44,7 +44,7 @@ class ServerLog:
         hidden = self._secrets.hide(text)[:MAX_LINE_CHARS]
         return _URL_CREDENTIALS.sub("***@", _TERMINAL_CODES.sub("", hidden)).rstrip()
 
-    def last_words(self) -> str:
+    def last_output(self) -> str:
         """The end of the latest run's output, to append to a message."""
         return "\nIts last output:\n" + "\n".join(self._tail) if self._tail else ""
 

@@ -6,7 +6,6 @@ import asyncio
 import contextlib
 import os
 import signal
-import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -33,6 +32,8 @@ class Command:
 
 
 class Process(asyncio.SubprocessProtocol):
+    """Made by `Launcher.spawn`."""
+
     def __init__(self, reaper: Reaper, on_stdout: OnData, on_stderr: OnData) -> None:
         self.exited: asyncio.Future[int] = asyncio.Future()
         self.output_ended: asyncio.Future[None] = asyncio.Future()
@@ -40,19 +41,6 @@ class Process(asyncio.SubprocessProtocol):
         self._reaper = reaper
         self._sinks = {1: on_stdout, 2: on_stderr}
         self._end_job: Callable[[], None] | None = None
-
-    async def start(self, command: Command) -> None:
-        loop = asyncio.get_running_loop()
-        argv = command.argv
-        if sys.platform != "win32":
-            await loop.subprocess_exec(lambda: self, *argv, env=command.env, cwd=command.folder, start_new_session=True)
-            return
-        argv = windows.without_npm_shim(argv)
-        options = {"env": command.env, "cwd": command.folder, "creationflags": subprocess.CREATE_NO_WINDOW}
-        if windows.is_batch_file(argv[0]):
-            await loop.subprocess_shell(lambda: self, windows.batch_command_line(argv), **options)
-        else:
-            await loop.subprocess_exec(lambda: self, *argv, **options)
 
     @property
     def unread_bytes(self) -> int:

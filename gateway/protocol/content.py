@@ -6,6 +6,8 @@ from typing import Any
 from gateway.errors import ToolError
 from gateway.protocol.codec import Json, as_object, dumps_text, loads
 
+NOTE_KEY = "gateway/note"
+
 
 def result_of(value: Any) -> Json:
     """Structured content, with the same JSON as text."""
@@ -19,7 +21,19 @@ def blocks_of(result: Json) -> list[Json]:
 
 
 def text_of(result: Json) -> str:
-    return "\n".join(str(block.get("text", "")) for block in blocks_of(result) if block.get("type") == "text")
+    """The tool's own text, without the gateway's notes."""
+    texts = (block for block in blocks_of(result) if block.get("type") == "text" and not _is_note(block))
+    return "\n".join(str(block.get("text", "")) for block in texts)
+
+
+def with_note(result: Json, note: str) -> Json:
+    """Adds a text block for the model to read, which programs that ask for the value do not see."""
+    block = {"type": "text", "text": note, "_meta": {NOTE_KEY: True}}
+    return {**result, "content": [*blocks_of(result), block]}
+
+
+def _is_note(block: Json) -> bool:
+    return NOTE_KEY in as_object(block.get("_meta"))
 
 
 def unwrapped(structured: Any) -> Any:
@@ -40,7 +54,7 @@ def value_of(result: Json) -> Any:
     """What a program wants from a result: its structured content, else its text, else its blocks."""
     if result.get("structuredContent") is not None:
         return unwrapped(result["structuredContent"])
-    blocks = blocks_of(result)
+    blocks = [block for block in blocks_of(result) if not _is_note(block)]
     return parsed(text_of(result)) if all(block.get("type") == "text" for block in blocks) else blocks
 
 

@@ -74,15 +74,22 @@ class Peer:
         send: Send,
         on_request: Callable[[Request], Awaitable[Json]],
         on_notification: Callable[[str, Json], None],
+        *,
+        first_id: int = 1,
     ) -> None:
         self.send = send
         self.closed: asyncio.Future[GatewayError] = asyncio.Future()
         self._on_request = on_request
         self._on_notification = on_notification
-        self._ids = itertools.count(1)
+        self._ids = itertools.count(first_id)
         self._awaited: dict[RequestId, asyncio.Future[Json]] = {}
         # By task, since a careless peer may use one id for overlapping requests.
-        self._serving: dict[asyncio.Task[None], RequestId] = {}
+        self._serving: dict[asyncio.Task[None], Request] = {}
+
+    @property
+    def serving(self) -> list[str]:
+        """The method of each request in hand."""
+        return [request.method for request in self._serving.values()]
 
     async def request(self, method: str, params: Json, *, via: Send | None = None, cancellable: bool = True) -> Json:
         if self.closed.done():
@@ -115,12 +122,12 @@ class Peer:
         if "id" in message:
             request = Request(message["id"], method, params, reply_via or self.send)
             task = asyncio.create_task(self._serve(request))
-            self._serving[task] = request.id
+            self._serving[task] = request
             task.add_done_callback(self._serving.pop)
             return task
         if method == CANCELLED:
-            for task, request_id in self._serving.items():
-                if request_id == params.get("requestId"):
+            for task, request in self._serving.items():
+                if request.id == params.get("requestId"):
                     task.cancel()
         else:
             self._on_notification(method, params)

@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from gateway.context import Caller
+from gateway.context import Caller, Client
 from gateway.errors import CallError, Code, RpcError, StoreUnavailable
 from gateway.protocol.codec import Json, as_object, dumps, loads, without
 from gateway.protocol.content import blocks_of, result_of, text_of
@@ -57,7 +57,7 @@ class References:
             raise CallError(Code.BUSY, f"{MAX_RUNNING} calls are still running. Wait for some to end.")
         ref, running = _new_reference(), Running(caller)
         key = _id_of(ref), caller.identity
-        running.task = self._background.start(self._finish(key, limit, work(running.caller)))
+        running.task = self._background.start_awaited(self._finish(key, limit, work(running.caller)))
         try:
             result = await running.wait(caller, seconds)
         except asyncio.CancelledError:
@@ -100,6 +100,11 @@ class References:
         limit, contents = meta[_LIMIT_KEY], Contents.of(result)
         result = {**result, "_meta": without(meta, _LIMIT_KEY)}
         return _summed_up(result, contents, ref, limit) if 0 < limit < contents.size else result
+
+    async def wait_for_calls_of(self, client: Client) -> None:
+        """Returns when none of the calls that the client left running is running any more."""
+        if tasks := [running.task for running in self._running.values() if running.caller.client is client]:
+            await asyncio.wait(tasks)
 
     async def close(self) -> None:
         await self._background.close()

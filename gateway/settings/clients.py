@@ -92,6 +92,7 @@ CLIENTS = {
         ),
     )
 }
+_OWN_KEYS = {"$schema", "configVersion", "projects", "mcpSettings", "profiles", "workflows"}
 _NICKNAMES = {"claude": "claude-desktop", "code": "vscode", "vs-code": "vscode", "gemini-cli": "gemini"}
 
 
@@ -109,13 +110,15 @@ def recognise(path: Path, document: Mapping[str, Any]) -> Client | None:
             return client
     if "mcpServers" not in document:
         own_sections = (client for client in CLIENTS.values() if isinstance(document.get(client.section), dict))
-        return next(own_sections, CLIENTS["claude-code"] if "projects" in document else None)
+        # The gateway's own config has `projects` too, but none of the other keys that Claude Code keeps there.
+        is_claude_code = "projects" in document and bool(document.keys() - _OWN_KEYS)
+        return next(own_sections, CLIENTS["claude-code"] if is_claude_code else None)
     return None
 
 
 def project_of(path: Path, client: Client) -> Path | None:
     """The project that the file belongs to, unless it is the user's own."""
-    if not client.project_file or not path.match(client.project_file) or path in client.existing_user_files():
+    if not client.project_file or not path.match(client.project_file) or path == client.user_file():
         return None
     return path.parents[client.project_file.count("/")]
 

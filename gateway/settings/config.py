@@ -6,23 +6,25 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from gateway.errors import ConfigError
+from gateway.files import stamp
 from gateway.settings.clients import recognise
 from gateway.settings.dialects import Dialect, Found, is_gateway
 from gateway.settings.documents import explain, read_document
-from gateway.settings.home import CONFIG_NAME, Home, shipped
-from gateway.settings.models import CONFIG_VERSION, ConfigFile, Profile, ServerEntry, Settings
+from gateway.settings.home import CONFIG_NAME, Home, chosen_config, shipped
+from gateway.settings.models import CONFIG_VERSION, ConfigFile, Profile, Project, ServerEntry, Settings
 from gateway.settings.secrets import Secrets
 from gateway.settings.specs import ServerSpec, resolve
 from gateway.settings.variables import VARIABLE, Expansion, load_variables
 from gateway.settings.workflows import Definition, files_in, load_workflows
+from gateway.settings.workspace import WORKSPACE, Workspace, is_same_folder, project_holding
 
 RESERVED_NAMES = ("gateway", "workflow")
 
@@ -36,8 +38,7 @@ class ConfigSource:
 
     @classmethod
     def find(cls, path: str | Path | None = None, home: str | Path | None = None) -> ConfigSource:
-        path = path or os.environ.get("GATEWAY_CONFIG")
-        return cls(Home.find(home), Path(path).expanduser().absolute() if path else None)
+        return cls(Home.find(home), chosen_config(path))
 
     @property
     def path(self) -> Path:
@@ -71,7 +72,15 @@ class ConfigSource:
 
 @dataclass(frozen=True)
 class Config:
+    """The config file as it applies in one workspace."""
+
     source: ConfigSource
+    workspace: Workspace
+    document: Mapping[str, Any] = field(repr=False)
+    """The file as it was read, so that it can be applied in another workspace while the file itself is broken."""
+    projects: tuple[Path, ...]
+    project: Path | None
+    """The one of `projects` whose servers are among `servers`."""
     settings: Settings
     servers: Mapping[str, ServerSpec]
     profiles: Mapping[str, Profile]
@@ -88,44 +97,79 @@ class Config:
         return [source.path, source.env_file, *self.workflow_files, *files_in(source.folder)]
 
 
-def load_config(source: ConfigSource) -> Config:
-    """Raises ConfigError only where the whole file is unusable. A bad entry affects its own server alone."""
-    path = source.path
-    document = read_document(path)
+def load_config(
+    source: ConfigSource,
+    workspace: Workspace | None = None,
+    *,
+    document: Mapping[str, Any] | None = None,
+    project: Path | None = None,
+) -> Config:
+    """Raises ConfigError only where the whole file is unusable. A bad entry affects its own server alone.
+
+    `workspace` defaults to this process's own, and `project` to the one that holds the workspace's folder.
+    """
+    path, workspace = source.path, workspace or Workspace.here()
+    document = read_document(path) if document is None else document
     if document.get("configVersion", CONFIG_VERSION) != CONFIG_VERSION:
         raise ConfigError(f"{path} has a 'configVersion' that this gateway does not know. Upgrade the gateway.")
     client = recognise(path, document)
-    entries: dict[str, Found] = {}
-    for found in Dialect(path, document, client).entries():
-        # A client's config may hold the gateway itself, which would start itself without end.
-        if not (is_gateway(found.entry) and (client or path.name in str(found.entry.get("args")))):
-            entries.setdefault(found.name, found)
-    variables = load_variables(source.env_file)
+    dialect = Dialect(path, document, client, workspace.folder)
+    projects = tuple(dialect.project_folders())
+    project = project or (project_holding(workspace.folder, projects) if workspace.picks_project else None)
+    variables = load_variables(source.env_file, workspace)
     settings = _read_settings(document.get("mcpSettings") or {}, variables, path)
-    folder = source.home.data if source.is_default else path.parent
-    servers = {
-        name: _read_server(ServerSpec(name, settings, folder), found, variables, source)
-        for name, found in entries.items()
-    }
+    servers: dict[str, ServerSpec] = {}
+    for found in (*dialect.exceptions(), *dialect.entries()):  # A project's come first, and so win.
+        # A client's config may hold the gateway itself, which would start itself without end.
+        if found.name in servers or (is_gateway(found.entry) and (client or path.name in str(found.entry.get("args")))):
+            continue
+        if found.location[0] != "projects":
+            spec = ServerSpec(found.name, settings, source.home.data if source.is_default else path.parent, workspace)
+            servers[found.name] = _read_server(spec, found, variables, source)
+        elif project and found.project and is_same_folder(found.project, project):
+            spec = ServerSpec(found.name, settings, project, workspace, project)
+            servers[found.name] = _read_server(spec, found, {**variables, WORKSPACE: str(project)}, source)
     warnings = [f"In mcpSettings, {problem}" for problem in settings.misspelt_keys() + settings.search.misspelt_keys()]
-    warnings += [f"In {path}, {problem}" for problem in ([] if client else ConfigFile.misspelt(document))]
-    if "mcpServers" not in document and not client:
-        warnings.append(f"{path} has no 'mcpServers', so no servers are configured.")
+    warnings += [] if client else _warnings_about(document, path)
     for spec in (spec for spec in servers.values() if spec.enabled):
         warnings += [spec.problem] if spec.problem else []
         warnings += [f"In server {spec.name!r}, {problem}" for problem in spec.entry.misspelt_keys()]
     declared = document.get("workflows") or {}
     workflows = dict(load_workflows(declared, source.folder))
     files = tuple(source.folder / entry for entry in declared.values() if isinstance(entry, str))
-    return Config(source, settings, servers, _read_profiles(document, path), workflows, tuple(warnings), files)
+    profiles = _read_profiles(document, path)
+    return Config(
+        source, workspace, document, projects, project, settings, servers, profiles, workflows, tuple(warnings), files
+    )
+
+
+def unloaded_config_warning(source: ConfigSource, folder: Path) -> str | None:
+    """A config runs commands, so one that happens to lie in the working folder is never loaded unasked."""
+    here = folder / CONFIG_NAME
+    if source.chosen or not stamp(here) or any(map(here.samefile, (source.path, shipped(CONFIG_NAME)))):
+        return None
+    return f"{CONFIG_NAME} in this folder is not loaded. To use it, add: --config {CONFIG_NAME}"
 
 
 def check_entry(name: str, entry: Mapping[str, Any], source: ConfigSource) -> None:
     """Raises ConfigError for an entry that no variable could make usable."""
-    variables = {name: "http://unset" for name, _ in VARIABLE.findall(str(entry))} | load_variables(source.env_file)
-    spec = _read_server(ServerSpec(name, Settings(), source.folder), Found(name, (), entry), variables, source)
+    workspace = Workspace.here()
+    variables = {name: "http://unset" for name, _ in VARIABLE.findall(str(entry))}
+    variables |= load_variables(source.env_file, workspace)
+    blank = ServerSpec(name, Settings(), source.folder, workspace)
+    spec = _read_server(blank, Found(name, (), entry), variables, source)
     if spec.problem:
         raise ConfigError(f"{name} was not added: {spec.problem.partition('is skipped: ')[2]}")
+
+
+def _warnings_about(document: Mapping[str, Any], path: Path) -> Iterator[str]:
+    yield from (f"In {path}, {problem}" for problem in ConfigFile.misspelt(document))
+    if not {"mcpServers", "projects"} & document.keys():
+        yield f"{path} has no 'mcpServers', so no servers are configured."
+    for folder, project in (document.get("projects") or {}).items():
+        yield from (f"In project {folder!r}, {problem}" for problem in Project.misspelt(project or ()))
+        if project and "mcpServers" not in project:
+            yield f"Project {folder!r} in {path} has no 'mcpServers', so it adds no servers."
 
 
 def _read_settings(raw: Any, variables: Mapping[str, str], path: Path) -> Settings:

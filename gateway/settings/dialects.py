@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
@@ -16,13 +17,16 @@ from gateway.files import read_text
 from gateway.settings.clients import Client, project_of
 from gateway.settings.documents import read_document
 from gateway.settings.packages import program_name
-from gateway.settings.variables import OPEN_PROJECT, WORKSPACE, map_texts, read_env_file
+from gateway.settings.variables import OPEN_PROJECT, map_texts, read_env_file
+from gateway.settings.workspace import WORKSPACE
 
 Entry = dict[str, Any]
 Location = tuple[str, ...]
 
 # The time-out of the official SDKs, which most clients keep.
 CLIENT_TIMEOUT_SECONDS = 60
+SWITCHED_OFF = "disabledMcpServers"
+"""Claude Code's list of the servers that the user has switched off, for all projects or for one."""
 _RENAMED = {
     "serverUrl": "url",
     "httpUrl": "url",
@@ -37,7 +41,7 @@ _RENAMED = {
 _DROPPED = {"autoApprove", "alwaysAllow", "alwaysLoad", "trust", "source", "dev", "gallery", "version", "settings"}
 _SERVE_OPTIONS = {
     *("--config", "--home", "--json", "--yes", "--verbose"),
-    *("--transport", "--host", "--port", "--no-auth", "--expose", "--reply-within", "--profile"),
+    *("--transport", "--host", "--port", "--no-auth", "--expose", "--reply-within", "--profile", "--shared"),
 }
 _UNSUPPORTED = {
     "headersHelper": "its headers come from a command, which the gateway does not run",
@@ -52,6 +56,8 @@ class Found:
     """The keys that lead to it in its file."""
     entry: Any
     problem: str | None = None
+    project: Path | None = None
+    """The folder in which alone its client offers it."""
     names_folder: bool = False
     """Whether its `cwd` was written there, and is not only where its client happens to start it."""
 
@@ -73,10 +79,14 @@ def is_gateway(entry: Any) -> bool:
 
 
 class Dialect:
-    """Without a client, it takes the keys that can be told without knowing who wrote them."""
+    """Reads one file for someone who works in `folder`.
 
-    def __init__(self, path: Path, document: Mapping[str, Any], client: Client | None) -> None:
+    Without a client, it takes the keys that can be told without knowing who wrote them.
+    """
+
+    def __init__(self, path: Path, document: Mapping[str, Any], client: Client | None, folder: Path) -> None:
         self._path = path
+        self._open_folder = folder
         self._document = document
         self._client = client
         self._name = client.name if client else ""
@@ -91,15 +101,44 @@ class Dialect:
             for name, raw in section.items():
                 try:
                     entry = self._translate(name, raw, project) if isinstance(raw, dict) else raw
-                    yield Found(name, (*location, name), entry, names_folder="cwd" in _object(raw))
+                    yield Found(name, (*location, name), entry, None, project, names_folder="cwd" in _object(raw))
                 except (ConfigError, OSError, ValueError, ArithmeticError, RuntimeError) as error:
-                    yield Found(name, (*location, name), raw, str(error).rstrip("."))
+                    yield Found(name, (*location, name), raw, str(error).rstrip("."), project)
+
+    def exceptions(self) -> Iterator[Found]:
+        """For each project in which a global server is switched off, an entry that says so."""
+        everywhere = _object(self._document.get("mcpServers"))
+        for key, project in self._projects().items() if self._name == "claude-code" else ():
+            for name in _list(_object(project).get(SWITCHED_OFF)):
+                if isinstance(name, str) and name in everywhere and name not in _object(project.get("mcpServers")):
+                    yield Found(name, ("projects", key, SWITCHED_OFF), {"enabled": False}, None, self._project(key))
+
+    def is_hidden(self, found: Found) -> bool:
+        """Whether Claude Code would run the user's private server of that name, in place of the project's."""
+        private = _object(_object(self._user_document.get("projects")).get(str(found.project))).get("mcpServers")
+        return self._name == "claude-code" and found.location[0] != "projects" and found.name in _object(private)
+
+    def project_folders(self) -> list[Path]:
+        return [self._project(key) for key, project in self._projects().items() if self._is_in_use(project)]
+
+    def _is_in_use(self, project: Any) -> bool:
+        """Claude Code has a record of every folder that it was ever opened in."""
+        return not self._client or any(_object(project).get(key) for key in ("mcpServers", SWITCHED_OFF))
+
+    def _projects(self) -> Entry:
+        projects = self._document.get("projects") or {}
+        if not self._client and not (isinstance(projects, dict) and all(map(_is_project, projects.values()))):
+            shape = '{"FOLDER": {"mcpServers": {...}}}'
+            raise ConfigError(f"In {self._path}, 'projects' must have an object for each folder: {shape}.")
+        return _object(projects) if self._name in ("", "claude-code") else {}
+
+    def _project(self, key: str) -> Path:
+        return project_folder(key, self._path)
 
     def _sections(self) -> Iterator[tuple[Location, Path | None]]:
-        if self._name == "claude-code":
-            for folder, project in _object(self._document.get("projects")).items():
-                if _object(project).get("mcpServers"):
-                    yield ("projects", folder, "mcpServers"), Path(folder)
+        for key, project in self._projects().items():
+            if _object(project).get("mcpServers"):
+                yield ("projects", key, "mcpServers"), self._project(key)
         if self._client:
             yield (self._client.section,), project_of(self._path, self._client)
         else:
@@ -131,7 +170,7 @@ class Dialect:
         inputs = {one.get("id"): one for one in map(_object, _list(self._document.get("inputs")))}
         fixed = {
             WORKSPACE: str(project) if project else OPEN_PROJECT,
-            "workspaceFolderBasename": (project or Path.cwd()).name,
+            "workspaceFolderBasename": (project or self._open_folder).name,
             "userHome": str(Path.home()),
             **dict.fromkeys(("pathSeparator", "/"), "\\" if sys.platform == "win32" else "/"),
         }
@@ -157,7 +196,9 @@ class Dialect:
 
     def _take_env_file(self, entry: Entry, project: Path | None) -> None:
         if isinstance(name := entry.pop("envFile", None), str):
-            path = (project or self._path.parent) / Path(name.replace(OPEN_PROJECT, str(Path.cwd()))).expanduser()
+            path = (project or self._path.parent) / Path(
+                name.replace(OPEN_PROJECT, str(self._open_folder))
+            ).expanduser()
             if not path.is_file():
                 raise ConfigError(f"its 'envFile' {path} does not exist")
             saved = {key: value.replace("${", "$${") for key, value in read_env_file(path).items()}
@@ -189,14 +230,23 @@ class Dialect:
 
     def _is_switched_off(self, name: str, project: Path | None) -> bool:
         if self._name == "claude-code":
-            here = _object(_object(self._user_document.get("projects")).get(str(project or Path.cwd())))
-            return any(name in _list(where.get("disabledMcpServers")) for where in (self._user_document, here))
+            here = _object(_object(self._user_document.get("projects")).get(str(project)))
+            return any(name in _list(where.get(SWITCHED_OFF)) for where in (self._user_document, here))
         if self._name != "gemini":
             return False
         rules, switches = _object(self._document.get("mcp")), self._path.with_name("mcp-server-enablement.json")
         switch = _object(read_document(switches).get(name.lower())) if switches.exists() else {}
         is_allowed = not _list(rules.get("allowed")) or name in rules["allowed"]
         return not is_allowed or name in _list(rules.get("excluded")) or switch.get("enabled") is False
+
+
+def project_folder(key: str, config: Path) -> Path:
+    """The folder that a key of `projects` stands for. A relative one starts at the config's folder."""
+    return Path(os.path.normpath(config.parent / os.path.expanduser(key)))  # noqa: PTH111 (never raises)
+
+
+def _is_project(value: Any) -> bool:
+    return value is None or isinstance(value, dict)
 
 
 def variable_name(*words: str) -> str:

@@ -1,12 +1,13 @@
-"""Where the gateway keeps its state, and where it finds the data that it ships."""
+"""Where the gateway keeps its state, and where it finds the data that it ships.
+
+Every launch of the relay imports this, so it imports next to nothing itself.
+"""
 
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
-
-import platformdirs
+from typing import NamedTuple
 
 APP_NAME = "mcp-tool-gateway"
 CONFIG_NAME = "mcp_config.json"
@@ -18,8 +19,13 @@ def shipped(*parts: str) -> Path:
     return (package / "_data" if (package / "_data").is_dir() else package.parent).joinpath(*parts)
 
 
-@dataclass(frozen=True)
-class Home:
+def chosen_config(path: str | Path | None) -> Path | None:
+    """The config that an option or the environment names, if any."""
+    path = path or os.environ.get("GATEWAY_CONFIG")
+    return Path(path).expanduser().absolute() if path else None
+
+
+class Home(NamedTuple):
     config_folder: Path
     data: Path
     cache: Path
@@ -31,6 +37,8 @@ class Home:
         if folder := folder or os.environ.get("GATEWAY_HOME"):
             root = Path(folder).expanduser().absolute()
             return cls(root, root, root / "cache", moved_to=root)
+        import platformdirs
+
         folders = platformdirs.PlatformDirs(APP_NAME, appauthor=False)
         return cls(folders.user_config_path, folders.user_data_path, folders.user_cache_path)
 
@@ -65,6 +73,10 @@ class Home:
     @property
     def run(self) -> Path:
         return self.data / "run"
+
+    @property
+    def daemons(self) -> Path:
+        return self.data / "daemons"
 
     @property
     def snapshots(self) -> Path:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict
 
 from gateway.settings.home import shipped
+from gateway.settings.models import Scope
 
 
 class _Strict(BaseModel):
@@ -56,6 +57,12 @@ class Manifest(_Strict):
     args: list[str] = []
     extras: list[str] = []
     size_mb: float | None = None
+    scope: Scope | None = None
+    """The widest sharing that is safe. Default: `user` for a bundled server, else `client`."""
+    keeps_state: bool = False
+    """Stopping it loses something, such as an open page, so it is not stopped for being idle."""
+    on_leave: str | None = None
+    """A tool to call for a client that has left, which frees what the server held for that client."""
     env: list[str] = []
     """Variables that are passed on to the child when set."""
     data_files: dict[str, str] = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -15,6 +16,14 @@ from gateway.settings.workflows import Definition
 
 CONFIG_VERSION = 1
 _PERIODS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600, "day": 86400}
+
+
+class Scope(StrEnum):
+    """Who shares one running instance of a server: nobody, the clients in one project, or all of the user's."""
+
+    CLIENT = "client"
+    PROJECT = "project"
+    USER = "user"
 
 
 class Rate(NamedTuple):
@@ -85,7 +94,10 @@ class ServerEntry(Section):
     command: str | None = Field(None, description="The program to run. `npx` and `uvx` lines are installed once.")
     args: list[Text] = Field([], description="The program's arguments.")
     env: Variables = Field({}, description="Variables for the child, which inherits only a safe few.")
-    cwd: str | None = Field(None, description="The child's working folder. Default: the config's folder.")
+    cwd: str | None = Field(None, description="The child's working folder. Default: its project's, or the config's.")
+    scope: Scope | None = Field(
+        None, description="Who shares one process. Default: `client`, unless the gateway knows that more is safe."
+    )
     package: str | None = Field(None, description="What to install first: `pypi:SPEC` or `npm:SPEC`.")
     extras: list[str] = Field([], description="Optional parts of a Python package.")
     with_: list[str] = Field([], alias="with", description="More requirements for the same install, such as `mcp<2`.")
@@ -147,6 +159,9 @@ class Settings(Section):
     )
     start_timeout: Seconds = Field(30, description="Seconds for a child to start and answer.")
     idle_timeout: SecondsOrOff = Field(600, description="Seconds until an unused child is stopped. 0 keeps it.")
+    daemon_idle_timeout: SecondsOrOff = Field(
+        60, description="Seconds from its last client and job until the daemon of `serve --shared` ends."
+    )
     max_concurrent_calls: int = Field(64, ge=1, description="How many calls run at once, across all servers.")
     retry_failed_calls: bool = Field(True, description="Retry once, where that cannot repeat an effect.")
     cache_tool_results: bool = Field(True, description="The master switch of the result cache.")
@@ -199,6 +214,12 @@ class Profile(Section):
         return (named or begun) and not self.denies(f"{server}.", server)
 
 
+class Project(Section):
+    """One entry under `projects`: what only the clients that work in that folder see."""
+
+    mcp_servers: dict[str, ServerEntry] = Field({}, description="They run in that folder, and win on a shared name.")
+
+
 class ConfigFile(Section):
     """The config of the gateway."""
 
@@ -206,6 +227,7 @@ class ConfigFile(Section):
 
     config_version: Literal[1] = Field(1, description="The version of this format.")
     mcp_servers: dict[str, ServerEntry] = Field({}, description="The servers, by name.")
+    projects: dict[str, Project] = Field({}, description="Further servers, by the folder of their project.")
     mcp_settings: Settings = Field(Settings(), description="What holds for all servers.")
     profiles: dict[str, Profile] = Field({}, description="What the holders of tokens may do, by the profile's name.")
     workflows: dict[str, Definition | str | dict[Literal["use"], str]] = Field(

@@ -15,10 +15,10 @@ from urllib.parse import urlsplit
 from gateway.errors import ConfigError, nearest
 from gateway.files import digest
 from gateway.settings.manifests import Manifest, manifests
-from gateway.settings.models import Rate, ServerEntry, Settings
+from gateway.settings.models import Rate, Scope, ServerEntry, Settings
 from gateway.settings.packages import Kind, Launch, Package, parse_package, program_name, read_launch_line
 from gateway.settings.secrets import Secrets
-from gateway.settings.variables import started_in
+from gateway.settings.workspace import Workspace
 
 T = TypeVar("T")
 
@@ -28,6 +28,9 @@ class ServerSpec:
     name: str
     settings: Settings = field(repr=False)
     folder: Path
+    workspace: Workspace = field(repr=False)
+    project: Path | None = None
+    """The project that the entry stands under, if it is not a global one."""
     entry: ServerEntry = field(default_factory=ServerEntry, repr=False)
     manifest: Manifest | None = field(default=None, repr=False)
     launch: Launch = field(default=Launch(None, None, ()), repr=False)
@@ -36,6 +39,25 @@ class ServerSpec:
     secrets: Secrets = field(default_factory=Secrets)
     problem: str | None = None
     """Why the server cannot run. Its tools are still listed where they are known."""
+
+    @cached_property
+    def qualified_name(self) -> str:
+        """Two projects may each have a `db`, whose logs, limits and approvals must stay apart."""
+        return f"{self.name}@{self.project}" if self.project else self.name
+
+    @cached_property
+    def scope(self) -> Scope:
+        known = self.manifest and self.manifest.base.scope
+        return self.entry.scope or known or (Scope.USER if self.is_bundled else Scope.CLIENT)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """All of its client's variables, under its entry's own. A child gets only some of the former."""
+        return {**self.workspace.variables, **self.env}
+
+    @property
+    def keeps_state(self) -> bool:
+        return self.manifest is not None and self.manifest.base.keeps_state
 
     @property
     def enabled(self) -> bool:
@@ -86,12 +108,12 @@ class ServerSpec:
     @cached_property
     def fingerprint(self) -> str:
         """Changes when the server must be restarted, and stays when only limits or names change."""
-        return digest(self.launch_digest, None if self.entry.url else self.folder)
+        return digest(self.launch_digest, None if self.entry.url else self.folder, self.entry.scope)
 
     @cached_property
     def launch_digest(self) -> str:
         """The same in every project, for a server that runs in whichever is open."""
-        entry, folder = self.entry, None if self.entry.cwd == started_in() else self.folder
+        entry, folder = self.entry, None if self.entry.cwd == str(self.workspace.folder) else self.folder
         remote = entry.url, entry.headers, entry.type
         local = self.package and self.package.key, self.launch[1:], self.env, self.config, folder
         return digest(remote if entry.url else local, entry.protocol, self.problem)

@@ -1,15 +1,15 @@
 """Expands `${X}`, `${X:-default}`, `${env:X}` and a leading `~` in a config's strings. `$${` stands for `${`."""
 
 import io
-import os
 import re
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from gateway.files import read_text
+from gateway.settings.workspace import WORKSPACE, Workspace
 
-WORKSPACE = "workspaceFolder"
 OPEN_PROJECT = f"${{{WORKSPACE}}}"
 VARIABLE = re.compile(r"\$\$\{|\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}")
 
@@ -23,16 +23,9 @@ def read_env_file(path: Path) -> dict[str, str]:
     return {name: value for name, value in saved.items() if value is not None}
 
 
-def started_in() -> str:
-    try:
-        return os.environ.get(WORKSPACE) or str(Path.cwd())
-    except OSError:
-        return str(Path.home())
-
-
-def load_variables(env_file: Path) -> dict[str, str]:
-    """The environment, over the values in `env_file`."""
-    return {WORKSPACE: started_in(), **read_env_file(env_file), **os.environ}
+def load_variables(env_file: Path, workspace: Workspace) -> dict[str, str]:
+    """The client's variables, over the values in `env_file`."""
+    return {**read_env_file(env_file), **workspace.variables, WORKSPACE: str(workspace.folder)}
 
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:
@@ -52,7 +45,7 @@ class Expansion:
         self.missing: list[str] = []
 
     def __call__(self, value: Any) -> Any:
-        return map_texts(value, lambda text: _with_home(text[:2], VARIABLE.sub(self._replace, text)))
+        return map_texts(value, lambda text: self._with_home(text[:2], VARIABLE.sub(self._replace, text)))
 
     def _replace(self, match: re.Match[str]) -> str:
         name, default = match.groups()
@@ -60,7 +53,7 @@ class Expansion:
             return "${"
         value = self._variables.get(name)
         if not value and default is not None:
-            return _with_home(default[:2], default)
+            return self._with_home(default[:2], default)
         if value is None:
             if name not in self.missing:
                 self.missing.append(name)
@@ -68,6 +61,10 @@ class Expansion:
         self.used[name] = value
         return value
 
+    def _with_home(self, written_start: str, text: str) -> str:
+        return f"{home_in(self._variables)}{text[1:]}" if written_start in ("~", "~/", "~\\") else text
 
-def _with_home(written_start: str, text: str) -> str:
-    return f"{Path.home()}{text[1:]}" if written_start in ("~", "~/", "~\\") else text
+
+def home_in(variables: Mapping[str, str]) -> Path:
+    """The home folder of the client that has these variables."""
+    return Path(variables.get("USERPROFILE" if sys.platform == "win32" else "HOME") or Path.home())

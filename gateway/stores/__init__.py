@@ -10,7 +10,7 @@ from gateway.settings.config import Config
 from gateway.stores.cache import CacheStore, LocalCache
 from gateway.stores.rates import LocalRates, RateStore
 from gateway.stores.results import LocalResults, ResultStore
-from gateway.stores.sealing import LocalKey, SealingKey
+from gateway.stores.signing_key import LocalKey, SigningKey
 from gateway.stores.tokens import LocalTokens, TokenStore
 
 
@@ -20,7 +20,7 @@ class Stores:
     results: ResultStore
     rates: RateStore
     tokens: TokenStore
-    sealing_key: SealingKey
+    signing_key: SigningKey
     are_shared: bool
 
     @classmethod

@@ -17,7 +17,7 @@ from gateway.errors import ConfigError, StoreUnavailable
 from gateway.settings.models import Rate
 from gateway.stores import cache, results
 from gateway.stores.rates import LocalRates
-from gateway.stores.sealing import LocalKey
+from gateway.stores.signing_key import LocalKey
 from gateway.stores.tokens import Token
 
 logger = logging.getLogger(__name__)

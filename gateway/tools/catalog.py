@@ -2,59 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from gateway.children.child import Child
 from gateway.errors import CallError
 from gateway.protocol.codec import Json
+from gateway.runtime.server import Server
 from gateway.tools.aliases import Alias
 from gateway.tools.names import Claim, assign
 from gateway.tools.search import Document
-from gateway.tools.tool import OWN_SERVER, Provider, Tool
+from gateway.tools.tool import OWN_SERVER, Tool
 
 
 @dataclass(frozen=True)
 class Prompt:
-    child: Child
+    upstream: Server
     definition: Json
     listed_name: str
 
     @property
     def full_name(self) -> str:
-        return f"{self.child.spec.name}.{self.definition['name']}"
+        return f"{self.upstream.spec.name}.{self.definition['name']}"
 
 
 class Catalog:
+    """`local` makes the tools that run inside the gateway from those of the servers, and `reserved` has their names."""
+
     def __init__(
-        self, children: Sequence[Child], providers: Sequence[Provider], withheld: Mapping[str, CallError]
+        self,
+        servers: Sequence[Server],
+        *,
+        reserved: Collection[str],
+        local: Callable[[Mapping[str, Tool]], Sequence[Tool]],
+        withheld: Mapping[str, CallError],
     ) -> None:
-        self._children = children
-        offered = [(child, *offer) for child in children for offer in _offers(child)]
-        claims = [Claim(child.spec.name, child.spec.prefix, definition["name"]) for child, definition, _ in offered]
-        names = assign(claims, reserved={name for provider in providers for name in provider.listed_names()})
+        self._servers = servers
+        offered = [(server, *offer) for server in servers for offer in _offers(server)]
+        claims = [Claim(server.spec.name, server.spec.prefix, definition["name"]) for server, definition, _ in offered]
+        names = assign(claims, reserved)
         remote = [
             Tool(
-                child.spec.name,
+                server.spec.name,
                 definition,
                 name,
-                child,
+                server,
                 alias=alias,
-                refusal=withheld.get(f"{child.spec.name}.{definition['name']}"),
+                refusal=withheld.get(f"{server.spec.name}.{definition['name']}"),
             )
-            for (child, definition, alias), name in zip(offered, names, strict=True)
+            for (server, definition, alias), name in zip(offered, names, strict=True)
         ]
         known = _by_name(remote)
-        local = [tool for provider in providers for tool in provider.tools(known)]
-        self.tools = [tool for tool in (*local, *remote) if not tool.refusal]
-        self.by_name = known | _by_name(local)
+        own = local(known)
+        self.tools = [tool for tool in (*own, *remote) if not tool.refusal]
+        self.by_name = known | _by_name(own)
 
     @cached_property
     def prompts(self) -> list[Prompt]:
-        snapshots = [(child, snapshot) for child in self._children if (snapshot := child.known.snapshot)]
-        offered = [(child, definition) for child, snapshot in snapshots for definition in snapshot.prompts]
-        names = assign([Claim(child.spec.name, child.spec.prefix, definition["name"]) for child, definition in offered])
+        snapshots = [(server, snapshot) for server in self._servers if (snapshot := server.snapshots.snapshot)]
+        offered = [(server, definition) for server, snapshot in snapshots for definition in snapshot.prompts]
+        names = assign(
+            [Claim(server.spec.name, server.spec.prefix, definition["name"]) for server, definition in offered]
+        )
         return [Prompt(*offer, name) for offer, name in zip(offered, names, strict=True)]
 
     @cached_property
@@ -66,8 +75,8 @@ def _by_name(tools: Sequence[Tool]) -> dict[str, Tool]:
     return {name: tool for tool in reversed(tools) for name in (tool.full_name, tool.listed_name)}
 
 
-def _offers(child: Child) -> Iterator[tuple[Json, Alias | None]]:
-    spec, snapshot = child.spec, child.known.snapshot
+def _offers(server: Server) -> Iterator[tuple[Json, Alias | None]]:
+    spec, snapshot = server.spec, server.snapshots.snapshot
     tools = snapshot.tools if snapshot else []
     if spec.manifest and spec.manifest.alias_of:
         originals = {tool["name"]: tool for tool in tools}
@@ -87,6 +96,6 @@ def _document(tool: Tool) -> Document:
         category=tool.category,
         input_schema=tool.input_schema,
         examples=tool.examples,
-        server_description=tool.child.spec.description if tool.child else "",
+        server_description=tool.upstream.spec.description if tool.upstream else "",
         listed_name=tool.listed_name,
     )

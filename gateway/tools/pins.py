@@ -10,9 +10,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from gateway.children.child import Child
 from gateway.files import file_name, read_text, write_atomically
 from gateway.protocol.codec import Json
+from gateway.runtime.server import Server
 from gateway.settings.variables import map_texts
 
 # What a model reads, and what the gateway's own rules go by.
@@ -30,41 +30,41 @@ class Pins:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def differences(self, child: Child) -> dict[str, str]:
+    def differences(self, server: Server) -> dict[str, str]:
         """For each new or changed tool, by its own name."""
-        if not _is_pinned(child):
+        if not _is_pinned(server):
             return {}
-        self.approve_newcomers([child])
-        approved = self._approved(child)
-        changed = {name: now for name, now in _current(child).items() if now != approved.get(name)}
+        self.approve_newcomers([server])
+        approved = self._approved(server)
+        changed = {name: now for name, now in _current(server).items() if now != approved.get(name)}
         return {name: _difference(name, approved.get(name), now) for name, now in changed.items()}
 
-    def approve_newcomers(self, children: Iterable[Child]) -> None:
-        for child in children:
-            if _is_pinned(child) and not self._path(child).exists():
-                self.approve(child)
+    def approve_newcomers(self, servers: Iterable[Server]) -> None:
+        for server in servers:
+            if _is_pinned(server) and not self._path(server).exists():
+                self.approve(server)
 
-    def approve(self, child: Child) -> None:
-        write_atomically(self._path(child), json.dumps(_File(tools=_current(child)).model_dump(), indent=1).encode())
+    def approve(self, server: Server) -> None:
+        write_atomically(self._path(server), json.dumps(_File(tools=_current(server)).model_dump(), indent=1).encode())
 
-    def _approved(self, child: Child) -> dict[str, Json]:
+    def _approved(self, server: Server) -> dict[str, Json]:
         try:
-            return _File.model_validate(json.loads(read_text(self._path(child)))).tools
+            return _File.model_validate(json.loads(read_text(self._path(server)))).tools
         except (OSError, ValueError):
             return {}
 
-    def _path(self, child: Child) -> Path:
-        return self._folder / f"{file_name(child.spec.name)}.json"
+    def _path(self, server: Server) -> Path:
+        return self._folder / f"{file_name(server.spec.qualified_name)}.json"
 
 
-def _is_pinned(child: Child) -> bool:
-    return child.spec.settings.pin_tools and not child.spec.is_bundled and child.known.was_listed
+def _is_pinned(server: Server) -> bool:
+    return server.spec.settings.pin_tools and not server.spec.is_bundled and server.snapshots.was_listed
 
 
-def _current(child: Child) -> dict[str, Json]:
-    tools = child.known.snapshot.tools if child.known.snapshot else []
+def _current(server: Server) -> dict[str, Json]:
+    tools = server.snapshots.snapshot.tools if server.snapshots.snapshot else []
     return {
-        tool["name"]: {key: map_texts(tool[key], child.spec.secrets.hide) for key in _PINNED if key in tool}
+        tool["name"]: {key: map_texts(tool[key], server.spec.secrets.hide) for key in _PINNED if key in tool}
         for tool in tools
     }
 

@@ -1,98 +1,175 @@
-"""Looks tools and prompts up by either of their names, and keeps the catalog current."""
+"""The servers of one workspace, kept in step with the config, and the catalog of what they offer."""
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Protocol
 
-from gateway.children.child import Child
-from gateway.children.supervisor import Supervisor
 from gateway.context import Caller
 from gateway.errors import INVALID_PARAMS, CallError, Code, RpcError, UnknownName
 from gateway.protocol.codec import Json
+from gateway.runtime.discovery import Discovery
+from gateway.runtime.server import Server
+from gateway.runtime.supervisor import Supervisor
 from gateway.settings.config import Config
-from gateway.tools.catalog import Catalog, Prompt
+from gateway.tools.catalog import Catalog
 from gateway.tools.examples import Examples
 from gateway.tools.pins import Pins
 from gateway.tools.resources import Resources
-from gateway.tools.tool import OWN_SERVER, Provider, Tool
+from gateway.tools.tool import OWN_SERVER, Tool
 
-T = TypeVar("T")
+
+class Provider(Protocol):
+    """Offers tools that run inside the gateway, such as workflows."""
+
+    def listed_names(self, registry: Registry) -> Collection[str]:
+        """No server's tool gets one of these."""
+
+    def tools(self, registry: Registry, of_servers: Mapping[str, Tool]) -> Sequence[Tool]: ...
 
 
 class Registry:
-    def __init__(self, config: Config) -> None:
+    def __init__(
+        self,
+        config: Config,
+        supervisor: Supervisor,
+        providers: Sequence[Provider],
+        on_change: Callable[[Registry], None],
+        warn: Callable[[str], None],
+    ) -> None:
         self.config = config
-        self.supervisor = Supervisor(config.source, self.changed)
-        self.resources = Resources(self.supervisor)
+        self.servers: dict[str, Server] = {}
+        """The enabled ones."""
+        self.resources = Resources(lambda: self.servers)
         self.examples = Examples(config.source.home.examples)
         self.pins = Pins(config.source.home.approved)
-        self.watchers: list[Callable[[], None]] = []
-        self._providers: list[Provider] = []
+        self.warn = warn
+        """Tells this workspace's user, and no other."""
+        self._supervisor = supervisor
+        self._discovery = Discovery(supervisor, warn)
+        self._providers = providers
+        self._on_change = on_change
         self._catalog: Catalog | None = None
+        self._warned: set[str] = set()
 
     @property
     def catalog(self) -> Catalog:
         if self._catalog is None:
-            self._catalog = Catalog(list(self.supervisor.children.values()), self._providers, self._withheld())
+            self._catalog = Catalog(
+                list(self.servers.values()),
+                reserved={name for provider in self._providers for name in provider.listed_names(self)},
+                local=lambda known: [tool for provider in self._providers for tool in provider.tools(self, known)],
+                withheld=self._withheld(),
+            )
             for name, saved in self.examples.by_tool().items():
                 if tool := self._catalog.by_name.get(name):
                     tool.saved_examples = saved
         return self._catalog
 
     def apply(self, config: Config) -> None:
+        """Only the difference is applied: a server whose launch is unchanged stays, with its new limits."""
         self.config = config
-        self.supervisor.apply(config.servers)
-
-    def add(self, provider: Provider) -> None:
-        self._providers.append(provider)
+        before, self.servers = self.servers, {}
+        for name, spec in config.servers.items():
+            if not spec.enabled:
+                continue
+            kept = before.get(name)
+            if kept and (kept.spec.qualified_name, kept.spec.fingerprint) == (spec.qualified_name, spec.fingerprint):
+                self.servers[name] = before.pop(name)
+                kept.spec = spec
+                kept.snapshots.reload()
+            else:
+                self.servers[name] = Server(spec, config.source.home, self._supervisor.installer, self.changed)
+        for server in before.values():
+            server.is_retired = True
+            self._discovery.cancel(server)
         self.changed()
 
     def changed(self) -> None:
         self._catalog = None
         self.resources.forget_listings()
         if self.config.settings.pin_tools:
-            self.pins.approve_newcomers(self.supervisor.children.values())
-        for watcher in self.watchers:
-            watcher()
+            self.pins.approve_newcomers(self.servers.values())
+        self._on_change(self)
+
+    def discover_for(self, caller: Caller) -> None:
+        """From now on, servers that were never listed are started for this caller, where that needs no consent."""
+        if self._discovery.caller is None or self._discovery.caller.client is caller.client:
+            self._discovery.caller = caller
+            self._discovery.start(self.servers.values())
+
+    def refresh(self) -> None:
+        """Notice changed scripts and packages, and what other clients and gateways have learnt."""
+        instances = self._supervisor.pool.running(self.servers.values())
+        running = {server for instance in instances for server in instance.followers}
+        for server in list(self.servers.values()):
+            if server not in running:
+                server.snapshots.reload()
+        self._discovery.start(self.servers.values())
+
+    async def settled(self, *, patient: bool = False) -> None:
+        """Wait for discoveries and announced changes: briefly, or with `patient` until each discovery has ended."""
+        self.refresh()
+        await self._discovery.wait(patient=patient)
+        await self._supervisor.until_listed(self.servers.values())
+
+    async def close(self) -> None:
+        for server in self.servers.values():
+            server.is_retired = True
+        await self._discovery.close()
+
+    def warn_once(self, warning: str) -> None:
+        if warning not in self._warned:
+            self._warned.add(warning)
+            self.warn(warning)
 
     def tools_for(self, caller: Caller) -> list[Tool]:
         """Without the gateway's own."""
         return [tool for tool in self.catalog.tools if tool.server != OWN_SERVER and tool.is_for(caller)]
 
+    def tool(self, name: str, caller: Caller) -> Tool:
+        """One that is known already, and that the caller may know of."""
+        tool = self.catalog.by_name.get(name)
+        if tool is None or not tool.is_for(caller):
+            raise self.unknown_tool(name, caller)
+        return tool
+
     def describe(self, tool: Tool) -> Json:
         """The tool, and how things stand with its server."""
         if tool.refusal:
             raise tool.refusal.with_traceback(None)
-        if (child := tool.child) is None:
+        if (server := tool.upstream) is None:
             return {**tool.describe(), "installed": True}
-        snapshot = child.known.snapshot
+        snapshot = server.snapshots.snapshot
         return {
             **tool.describe(),
-            "installed": self.supervisor.installer.is_ready(child.spec),
-            "state": child.state,
+            "installed": self.is_installed(server),
+            "state": self._supervisor.state_of(server),
             **({"server_instructions": snapshot.instructions} if snapshot and snapshot.instructions else {}),
         }
 
-    def child(self, name: str, caller: Caller) -> Child:
-        visible = {name: child for name, child in self.supervisor.children.items() if caller.may_see(name)}
+    def is_installed(self, server: Server) -> bool:
+        """True also for one that needs no install."""
+        return self._supervisor.installer.is_ready(server.spec)
+
+    def server(self, name: str, caller: Caller) -> Server:
+        visible = {server.spec.name: server for server in self.servers_for(caller)}
         if name in visible:
             return visible[name]
         if name in self.config.servers and caller.may_see(name):
             raise RpcError(INVALID_PARAMS, self._is_disabled(name))
         raise UnknownName("server", name, visible, f"Run `{self.config.source.command('servers', 'list')}`.")
 
-    async def find_tool(self, name: str, caller: Caller) -> Tool:
-        if tool := self.catalog.by_name.get(name) or await self._learn(
-            name, caller, lambda: self.catalog.by_name.get(name)
-        ):
-            return tool
-        raise self.unknown_tool(name, caller)
+    def servers_for(self, caller: Caller) -> list[Server]:
+        return [server for name, server in self.servers.items() if caller.may_see(name)]
+
+    def unlisted(self, caller: Caller) -> list[Server]:
+        """The servers whose tools are not known at all."""
+        return [server for server in self.servers_for(caller) if server.snapshots.snapshot is None]
 
     def may_yet_appear(self, name: str) -> bool:
         """Whether a server that has not listed its tools might have this one."""
-        specs = (child.spec for child in self._strangers(Caller()))
+        specs = (server.spec for server in self.servers.values() if server.snapshots.is_stale)
         return any(not spec.prefix or name.startswith((f"{spec.name}.", f"{spec.prefix}_")) for spec in specs)
 
     def disabled_server_of(self, name: str) -> str | None:
@@ -106,53 +183,17 @@ class Registry:
         known = [tool.full_name if "." in name else tool.listed_name for tool in tools]
         return UnknownName("tool", name, known, "Search for it by what it should do.")
 
-    async def find_prompt(self, name: str, caller: Caller) -> Prompt:
-        def look() -> Prompt | None:
-            return next((one for one in self.catalog.prompts if name in (one.listed_name, one.full_name)), None)
-
-        if (prompt := look() or await self._learn(name, caller, look)) is None:
-            known = [one.listed_name for one in self.catalog.prompts if caller.may_use(one.full_name)]
-            raise UnknownName("prompt", name, known, "prompts/list shows what there is.")
-        if not caller.may_use(prompt.full_name):
-            raise CallError(Code.FORBIDDEN, f"Your profile may not use {prompt.full_name}. Ask the gateway's owner.")
-        return prompt
-
-    async def _learn(self, name: str, caller: Caller, look: Callable[[], T | None]) -> T | None:
-        """The name may be of a server that was never listed. Its beginning only suggests which to start."""
-        self.supervisor.look_again()
-        for child in self._strangers(caller):
-            rest = _after(name, f"{child.spec.name}.") or _after(name, f"{child.spec.prefix}_")
-            if rest and child.spec.offers(rest) and caller.may_use(f"{child.spec.name}.{rest}"):
-                await self.supervisor.meet(child, caller, f"{child.spec.name}.{rest}")
-                if found := look():
-                    return found
-        await self.supervisor.settled()
-        for child in self._strangers(caller):
-            if not look() and not child.spec.prefix and not self.supervisor.installer.needs_consent(child.spec):
-                with contextlib.suppress(CallError):
-                    await self.supervisor.meet(child, caller)
-        return look()
-
     def _withheld(self) -> dict[str, CallError]:
         withheld = {}
-        for server, child in self.supervisor.children.items():
-            for name in self.pins.differences(child):
-                approve = self.config.source.command("servers", "approve", server)
+        for name, server in self.servers.items():
+            for tool in self.pins.differences(server):
+                approve = self.config.source.command("servers", "approve", name)
                 advice = f"To see how, and accept it, the owner runs: {approve}"
-                text = f"{server}.{name} is withheld, as it is new or has changed since it was approved. {advice}"
-                withheld[f"{server}.{name}"] = CallError(Code.FORBIDDEN, text)
+                text = f"{name}.{tool} is withheld, as it is new or has changed since it was approved. {advice}"
+                withheld[f"{name}.{tool}"] = CallError(Code.FORBIDDEN, text)
         return withheld
-
-    def _strangers(self, caller: Caller) -> list[Child]:
-        children = self.supervisor.children
-        strangers = [child for name, child in children.items() if child.known.is_stale and caller.may_see(name)]
-        return sorted(strangers, key=lambda child: -len(child.spec.prefix))
 
     def _is_disabled(self, server: str) -> str:
         return (
             f"Server {server!r} is disabled. To use it, run: {self.config.source.command('servers', 'enable', server)}"
         )
-
-
-def _after(name: str, beginning: str) -> str:
-    return name.removeprefix(beginning) if name.startswith(beginning) else ""

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from urllib.parse import quote, unquote
 
-from gateway.children.child import Child
-from gateway.children.supervisor import Supervisor
 from gateway.context import Caller
 from gateway.errors import RESOURCE_NOT_FOUND, CallError, Code, RpcError
 from gateway.protocol.codec import Json, as_object
+from gateway.runtime.server import Server
 
 QUALIFIED = "gateway://servers/"
 MAX_REMEMBERED_LINKS = 10_000
 
 
 class Resources:
-    def __init__(self, supervisor: Supervisor) -> None:
-        self._supervisor = supervisor
+    def __init__(self, servers: Callable[[], Mapping[str, Server]]) -> None:
+        self._current_servers = servers
         self._linked: OrderedDict[str, str] = OrderedDict()
         self._owners: dict[str, list[str]] | None = None
         self._templates: list[tuple[str, str]] = []
@@ -30,27 +29,27 @@ class Resources:
         key = "uriTemplate" if templates else "uri"
         return [
             {**item, key: _qualified(name, item[key]) if len(self._listings()[item[key]]) > 1 else item[key]}
-            for name, child in self._children.items()
-            if (snapshot := child.known.snapshot)
+            for name, server in self._servers.items()
+            if (snapshot := server.snapshots.snapshot)
             for item in (snapshot.templates if templates else snapshot.resources)
             if caller.may_use(f"{name}.{item[key]}")
         ]
 
-    def find(self, uri: str, caller: Caller) -> tuple[Child, str]:
+    def find(self, uri: str, caller: Caller) -> tuple[Server, str]:
         """The server of a URI or a template, and how that server spells it."""
         if uri.startswith(QUALIFIED):
             name, _, own = uri.removeprefix(QUALIFIED).partition("/")
             servers = [unquote(name)]
         else:
             servers, own = self._claimants(uri) or self._servers_with_resources(), uri
-        servers = [name for name in servers if name in self._children and caller.may_see(name)]
+        servers = [name for name in servers if name in self._servers and caller.may_see(name)]
         if len(servers) != 1:
             choices = ", ".join(_qualified(name, uri[:200]) for name in servers[:5])
             advice = f"Name its server, as in {choices}." if servers else "resources/list shows what there is."
             raise RpcError(RESOURCE_NOT_FOUND, f"Resource not found: {uri[:200]}. {advice}", {"uri": uri})
         if not caller.may_use(f"{servers[0]}.{own}"):
             raise CallError(Code.FORBIDDEN, f"Your profile may not read {uri[:200]}. Ask the gateway's owner.")
-        return self._children[servers[0]], own
+        return self._servers[servers[0]], own
 
     def publish(self, server: str, uri: str) -> str:
         """The URI by which a client reaches what this server has just pointed to."""
@@ -71,26 +70,28 @@ class Resources:
         return block
 
     @property
-    def _children(self) -> Mapping[str, Child]:
-        return self._supervisor.children
+    def _servers(self) -> Mapping[str, Server]:
+        return self._current_servers()
 
     def _claimants(self, uri: str) -> list[str]:
         if listed := self._listings().get(uri):
             return listed
-        if (linked := self._linked.get(uri)) and linked in self._children:
+        if (linked := self._linked.get(uri)) and linked in self._servers:
             return [linked]
         return list(dict.fromkeys(server for server, template in self._templates if _fits(template, uri)))
 
     def _servers_with_resources(self) -> list[str]:
         return [
-            name for name, child in self._children.items() if (known := child.known.snapshot) and known.has_resources
+            name
+            for name, server in self._servers.items()
+            if (known := server.snapshots.snapshot) and known.has_resources
         ]
 
     def _listings(self) -> dict[str, list[str]]:
         if self._owners is None:
             self._owners, self._templates = {}, []
-            for name, child in self._children.items():
-                if snapshot := child.known.snapshot:
+            for name, server in self._servers.items():
+                if snapshot := server.snapshots.snapshot:
                     templates = [item["uriTemplate"] for item in snapshot.templates]
                     self._templates += [(name, template) for template in templates]
                     for uri in {*(item["uri"] for item in snapshot.resources), *templates}:

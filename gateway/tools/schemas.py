@@ -34,7 +34,7 @@ def checker(schema: Any) -> Callable[[Any], list[str]]:
     return problems
 
 
-def flaw(schema: Any) -> str | None:
+def schema_error(schema: Any) -> str | None:
     """Why a model API would refuse this input schema, and with it the whole list of tools."""
     import jsonschema_rs
 

@@ -1,18 +1,18 @@
-"""One tool of the merged registry, and what a provider of tools is."""
+"""One tool of the catalog."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
-from gateway.children.child import Child
 from gateway.context import Caller
 from gateway.errors import CallError
 from gateway.files import digest
 from gateway.protocol.codec import Json, as_object, without
+from gateway.runtime.server import Server
 from gateway.settings.manifests import ToolPolicy
 from gateway.tools import schemas
 from gateway.tools.aliases import TOOL_META, Alias
@@ -21,25 +21,16 @@ OWN_SERVER = "gateway"
 Run = Callable[[Json, Caller], Awaitable[Json]]
 
 
-class Provider(Protocol):
-    """Offers tools that run inside the gateway, such as workflows."""
-
-    def listed_names(self) -> Collection[str]:
-        """No child's tool gets one of these."""
-
-    def tools(self, of_children: Mapping[str, Tool]) -> Sequence[Tool]: ...
-
-
 @dataclass(eq=False)
 class Tool:
-    """Either `child` or `run` answers its calls."""
+    """Either `upstream` or `run` answers its calls."""
 
     server: str
     definition: Json = field(repr=False)
     """As MCP defines a tool, under its own name."""
     listed_name: str
     """What `tools/list` shows, such as `parsing_find_all`."""
-    child: Child | None = field(default=None, repr=False)
+    upstream: Server | None = field(default=None, repr=False)
     run: Run | None = field(default=None, repr=False)
     alias: Alias | None = field(default=None, repr=False)
     saved_examples: Sequence[Json] = field(default=(), repr=False)
@@ -63,7 +54,7 @@ class Tool:
 
     @property
     def category(self) -> str:
-        spec = self.child.spec if self.child else None
+        spec = self.upstream.spec if self.upstream else None
         shipped = spec and spec.manifest and (spec.manifest.category or spec.manifest.base.category)
         return str((spec and spec.entry.category) or self._facts.get("category") or shipped or "general")
 
@@ -88,11 +79,11 @@ class Tool:
 
     @property
     def requires_auth(self) -> bool:
-        return bool(self._facts.get("requires_auth", self.child and self.child.spec.secrets.values))
+        return bool(self._facts.get("requires_auth", self.upstream and self.upstream.spec.secrets.values))
 
     @property
     def rate_limit(self) -> str | None:
-        return self.child.spec.entry.rate_limit if self.child else None
+        return self.upstream.spec.entry.rate_limit if self.upstream else None
 
     @cached_property
     def annotations(self) -> Json:
@@ -108,7 +99,7 @@ class Tool:
 
     @cached_property
     def policy(self) -> ToolPolicy:
-        manifest = self.child.spec.manifest if self.child else None
+        manifest = self.upstream.spec.manifest if self.upstream else None
         known = manifest.base.tools if manifest else {}
         return known.get(self.alias.target if self.alias else self.name) or ToolPolicy()
 
@@ -121,9 +112,9 @@ class Tool:
         return schemas.checker(self.input_schema)
 
     @cached_property
-    def flaw(self) -> str | None:
+    def schema_error(self) -> str | None:
         """Why it is left out of `tools/list`."""
-        return schemas.flaw(self.definition.get("inputSchema") or {})
+        return schemas.schema_error(self.definition.get("inputSchema") or {})
 
     def is_for(self, caller: Caller) -> bool:
         """The gateway's own tools need no `allow`, since whatever they reach is checked in turn."""

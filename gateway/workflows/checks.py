@@ -7,7 +7,7 @@ from typing import Any
 
 from gateway.errors import ConfigError, nearest
 from gateway.settings.workflows import Definition, Range, Step
-from gateway.tools.schemas import flaw, properties_of
+from gateway.tools.schemas import properties_of, schema_error
 from gateway.workflows.expressions import LITERALS, braced, is_one_expression, paths_in
 
 MAX_STEPS = 200
@@ -36,7 +36,7 @@ def label(step: Step, place: str) -> str:
 
 def check(definition: Definition) -> None:
     """Raises ConfigError, with a text for the middle of a sentence."""
-    if problem := flaw(definition.input_schema):
+    if problem := schema_error(definition.input_schema):
         raise ConfigError(f"its 'inputSchema' is no JSON Schema of an object: {problem}")
     if sum(1 for _ in all_steps(definition.steps)) > MAX_STEPS:
         raise ConfigError(f"it has more than {MAX_STEPS} steps; split it")

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import logging
-from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from gateway.calls.pipeline import Pipeline
 from gateway.context import Caller
 from gateway.errors import CallError, Code, ConfigError, SwitchedOff, UnknownName, nearest
 from gateway.protocol.codec import Json
 from gateway.protocol.content import result_of
+from gateway.runtime.supervisor import Supervisor
 from gateway.settings.workflows import Definition, parse
 from gateway.tools.aliases import TOOL_META
 from gateway.tools.names import Claim, assign
@@ -24,38 +24,32 @@ from gateway.workflows.interpreter import interpret
 from gateway.workflows.run import Run
 from gateway.workflows.turns import Turn
 
-logger = logging.getLogger(__name__)
-
 SERVER = "workflow"
 
 
 class Workflows:
-    def __init__(self, registry: Registry, pipeline: Pipeline) -> None:
-        self._registry = registry
+    def __init__(self, pipeline: Pipeline, supervisor: Supervisor) -> None:
         self._pipeline = pipeline
-        self._reported: set[str] = set()
-        self._turns: defaultdict[str, Turn] = defaultdict(Turn)
-        registry.add(self)
+        self._supervisor = supervisor
+        self._turns: WeakValueDictionary[tuple[str, str | None], Turn] = WeakValueDictionary()
 
-    def listed_names(self) -> list[str]:
-        return assign([Claim(SERVER, SERVER, name) for name in self._registry.config.workflows])
+    def listed_names(self, registry: Registry) -> list[str]:
+        return assign([Claim(SERVER, SERVER, name) for name in registry.config.workflows])
 
-    def tools(self, of_children: Mapping[str, Tool]) -> list[Tool]:
-        declared = self._registry.config.workflows
-        tools = [
-            self._tool(*entry, listed) for entry, listed in zip(declared.items(), self.listed_names(), strict=True)
-        ]
-        known = {**of_children, **{name: tool for tool in tools for name in (tool.full_name, tool.listed_name)}}
+    def tools(self, registry: Registry, of_servers: Mapping[str, Tool]) -> list[Tool]:
+        declared, names = registry.config.workflows, self.listed_names(registry)
+        tools = [self._tool(*entry, listed) for entry, listed in zip(declared.items(), names, strict=True)]
+        known = {**of_servers, **{name: tool for tool in tools for name in (tool.full_name, tool.listed_name)}}
         linked: set[Tool] = set()
         for tool in tools:
-            self._link(tool, known, [], linked)
-            if type(tool.refusal) is CallError and tool.refusal.message not in self._reported:
-                self._reported.add(tool.refusal.message)
-                logger.warning("%s", tool.refusal.message)
+            self._link(registry, tool, known, [], linked)
+            if type(tool.refusal) is CallError:
+                registry.warn_once(tool.refusal.message)
         return tools
 
     def new_run(self, name: str, caller: Caller) -> Run:
-        return Run(name, caller, self._registry, self._pipeline, self._turns[caller.identity])
+        turns = self._turns.setdefault((caller.identity, caller.client.window), Turn())  # One for each default page.
+        return Run(name, caller, self._pipeline, self._supervisor, turns)
 
     async def run_written(self, written: Any, inputs: Any, caller: Caller) -> Any:
         """Run a definition that is not in the config, with the caller's rights."""
@@ -91,7 +85,9 @@ class Workflows:
         tool.definition |= {"description": description, "inputSchema": definition.input_schema}
         return tool
 
-    def _link(self, tool: Tool, known: Mapping[str, Tool], callers: list[Tool], linked: set[Tool]) -> None:
+    def _link(
+        self, registry: Registry, tool: Tool, known: Mapping[str, Tool], callers: list[Tool], linked: set[Tool]
+    ) -> None:
         """Find the tools that a workflow calls, and say of it what holds for all of them."""
         if tool in callers:
             _refuse(tool, f"it calls itself: {' → '.join(one.name for one in (*callers[callers.index(tool) :], tool))}")
@@ -99,13 +95,13 @@ class Workflows:
             return
         tool.parts = [known[name] for name in tool.calls if name in known]
         for part in tool.parts:
-            self._link(part, known, [*callers, tool], linked)
+            self._link(registry, part, known, [*callers, tool], linked)
             if part.refusal:
                 _refuse(tool, f"it calls {part.full_name}, which cannot be used", type(part.refusal))
         for name in (name for name in tool.calls if name not in known):
-            if server := self._registry.disabled_server_of(name):
+            if server := registry.disabled_server_of(name):
                 _refuse(tool, f"it needs the server {server!r}, which is disabled", SwitchedOff)
-            elif not self._registry.may_yet_appear(name):
+            elif not registry.may_yet_appear(name):
                 advice = f"did you mean {near[0]}?" if (near := nearest(name, known)) else "add its server"
                 _refuse(tool, f"it calls the unknown tool {name!r}; {advice}")
         is_known = len(tool.parts) == len(tool.calls)

@@ -13,7 +13,7 @@ from gateway.errors import CallError, Code, RpcError, WorkflowError
 from gateway.protocol.codec import Json
 from gateway.protocol.content import raise_if_failed, text_of, value_of
 from gateway.results.contents import as_text
-from gateway.tools.registry import Registry
+from gateway.runtime.supervisor import Supervisor
 from gateway.tools.schemas import properties_of, takes_only_text
 from gateway.tools.tool import OWN_SERVER, Tool
 from gateway.workflows.turns import Turn, wait_for_turn
@@ -23,11 +23,11 @@ _MAX_CAUSE_CHARS = 2000
 
 
 class Run:
-    def __init__(self, name: str, caller: Caller, registry: Registry, pipeline: Pipeline, turns: Turn) -> None:
+    def __init__(self, name: str, caller: Caller, pipeline: Pipeline, supervisor: Supervisor, turns: Turn) -> None:
         self.caller = caller
         self.turns = turns
         self._name = name
-        self._registry = registry
+        self._supervisor = supervisor
         self._pipeline = pipeline
         self._done: Counter[str] = Counter()
         self._steps_run = 0
@@ -46,8 +46,8 @@ class Run:
                 )
             if tool.refusal:
                 raise tool.refusal.with_traceback(None)
-        for child, name in {tool.child: tool.full_name for tool in reversed(tools) if tool.child}.items():
-            await self._registry.supervisor.prepare(child, self.caller, name)
+        for server, name in {tool.upstream: tool.full_name for tool in reversed(tools) if tool.upstream}.items():
+            await self._supervisor.ensure_installed(server, self.caller, name)
 
     @property
     def is_exhausted(self) -> bool:
@@ -60,7 +60,7 @@ class Run:
 
     async def call(self, step: str, name: str, arguments: Any) -> Any:
         try:
-            tool = await self._registry.find_tool(name, self.caller)
+            tool = await self._pipeline.lookup.tool(name, self.caller)
             await wait_for_turn(tool, arguments)
             result = await self._pipeline.call(tool, self._as_taken(arguments, tool), self._stepper)
         except RpcError as error:
@@ -91,7 +91,7 @@ class Run:
 
     async def _reachable(self, names: Iterable[str], found: dict[str, Tool]) -> list[Tool]:
         for name in names:
-            tool = await self._registry.find_tool(name, self.caller)
+            tool = await self._pipeline.lookup.tool(name, self.caller)
             if tool.full_name not in found:
                 found[tool.full_name] = tool
                 await self._reachable(tool.calls, found)

@@ -1,6 +1,6 @@
 """Measures a child directly, behind a FastMCP proxy and behind the gateway.
 
-Run: .venv/bin/python -m tests.benchmarks.proxy [calls] [http] [launch] [tools] [soak]
+Run: .venv/bin/python -m tests.benchmarks.proxy [calls] [http] [launch] [shared] [tools] [soak]
 """
 
 import contextlib
@@ -18,6 +18,7 @@ import psutil
 from uv import find_uv_bin
 
 from tests.benchmarks.wires import Http, Pipe, encoded
+from tests.support import pins
 from tests.support.npm import npm_install
 from tests.support.world import World
 
@@ -30,7 +31,7 @@ def peer_command(world):
     environment = world.folder.parent / "peer"
     if not environment.exists():
         subprocess.run([find_uv_bin(), "venv", "-q", "--no-project", "-p", sys.executable, environment], check=True)
-        install = ["pip", "install", "-q", "--compile-bytecode", "-p", environment, "fastmcp"]
+        install = ["pip", "install", "-q", "--compile-bytecode", "-p", environment, pins.FASTMCP]
         subprocess.run([find_uv_bin(), *install], check=True)
     world.env["FASTMCP_CHECK_FOR_UPDATES"] = "off"
     return [environment / "bin/python", Path(__file__).with_name("fastmcp_proxy.py"), world.config]
@@ -132,12 +133,54 @@ def launch(world):
         with contextlib.closing(listed(command)) as pipe:
             return tree_megabytes(pipe.process)
 
-    program = npm_install(world.folder / "npm", "@modelcontextprotocol/server-memory") / "mcp-server-memory"
+    program = npm_install(world.folder / "npm", pins.MEMORY) / "mcp-server-memory"
     world.configure({f"memory{number}": {"command": str(program), "args": []} for number in range(20)})
     world.run("servers", "refresh", "--all")
     commands = {"peer": (peer_command(world),), "gateway": ([*world.program, "serve"],)}
     compare("Launch to tools/list with 20 servers, s", seconds, commands)
     compare("Memory of the process tree then, MB", megabytes, commands)
+
+
+def shared(world, windows=8):
+    """Eight clients, each of which has called four copies of server-memory and searched once."""
+
+    def opened(*options):
+        pipe = Pipe([*world.program, "serve", *options], world.env)
+        assert len(pipe.request("tools/list", {})["tools"]) > 4 * 5
+        return pipe
+
+    def used(*options):
+        pipe = world.stack.enter_context(contextlib.closing(opened(*options)))
+        for name in memories:
+            assert not pipe.request("tools/call", {"name": f"{name}_read_graph", "arguments": {}}).get("isError")
+        search = {"name": "gateway_search_tools", "arguments": {"query": "remember a fact"}}
+        while pipe.request("tools/call", search)["structuredContent"]["backend"] != "onnx":
+            pass
+        return pipe
+
+    def seconds(*options):
+        started = time.monotonic()
+        with contextlib.closing(opened(*options)):
+            return time.monotonic() - started
+
+    def together(pids):
+        roots = list(map(psutil.Process, pids))
+        processes = {one for root in roots for one in (root, *root.children(recursive=True))}
+        return f"{sum(one.memory_full_info().pss for one in processes) / 1e6:.0f} MB in {len(processes)} processes"
+
+    program = npm_install(world.folder / "npm", pins.MEMORY) / "mcp-server-memory"
+    memories = {f"memory{number}": {"command": str(program), "args": [], "scope": "user"} for number in range(4)}
+    world.configure({**memories, "kid": quiet_child(world, "kid")}, search={"backend": "onnx"})
+    world.json("tools", "search", "download the model")
+    # One kind at a time, since processes that share pages lower each other's proportional size.
+    plain = [used() for _ in range(windows)]
+    print(f"{windows} plain clients: {together(pipe.process.pid for pipe in plain)}", flush=True)
+    for pipe in plain:
+        pipe.close()
+    relays = [used("--shared") for _ in range(windows)]
+    print(f"{windows} shared clients: {together([world.daemon_pid(), *(pipe.process.pid for pipe in relays)])}")
+    compare("Launch to tools/list, s", seconds, {"plain": (), "shared": ("--shared",)})
+    compare("A small call, ms", milliseconds, {"plain": (used(), "kid_echo"), "shared": (relays[0], "kid_echo")})
 
 
 def tools(world):
@@ -174,7 +217,7 @@ def soak(world, total=100_000):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (calls, http, launch, tools, soak)}
+    parts = {part.__name__: part for part in (calls, http, launch, shared, tools, soak)}
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or parts:
             with (world := World(Path(folder, name))).stack:

@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gateway.management.jsonc import remove_member, set_member
 from gateway.settings.clients import CLIENTS
-from gateway.setup.jsonc import remove_member, set_member
 from tests.servers.support.site import Site
+from tests.support import pins
 from tests.support.client import StdioClient, text
 from tests.support.npm import npm_install
 from tests.support.package import LocalPackage
@@ -116,7 +117,7 @@ def test_move_takes_only_what_works_and_undo_keeps_later_edits(world, save):
 
 @pytest.mark.slow
 def test_gemini_cli_connects_through_what_was_written(world, save):
-    gemini = npm_install(world.folder / "npm", "@google/gemini-cli") / "gemini"
+    gemini = npm_install(world.folder / "npm", pins.GEMINI_CLI) / "gemini"
     settings = {"privacy": {"usageStatisticsEnabled": False}, "security": {"folderTrust": {"enabled": False}}}
     save("~/.gemini/settings.json", json.dumps(settings))
     world.configure({"kid": world.child("kid")}).run("connect", "gemini")
@@ -136,7 +137,7 @@ def test_connecting_again_keeps_added_options_and_a_strangers_entry(world, save)
     world.configure({}).run("connect", "cursor")
     written = json.loads(path.read_text())["mcpServers"]
     assert (written.keys(), written["acme"]) == (entries.keys(), entries["acme"])
-    assert written["hub"]["args"][-3:] == ["serve", "--profile", "reader"]
+    assert written["hub"]["args"][-4:] == ["serve", "--shared", "--profile", "reader"]
 
 
 def test_a_move_can_be_tried_again_and_holds_back_the_undo_of_an_import(world, save):

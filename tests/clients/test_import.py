@@ -28,7 +28,7 @@ SAVED = {
           "local": {"type": "stdio", RUN, "env": {"SEEN": "${UNSET:-a}${MINE}"}, "timeout": 120000}}}}}""",
         "amine",
         120,
-        {**REMOTE, "type": "http", "enabled": False},
+        {"enabled": False},
     ),
     "cursor": (
         ".cursor/mcp.json",
@@ -90,7 +90,9 @@ SAVED = {
 
 
 def own_servers(world):
-    return json.loads((world.home / "mcp_config.json").read_text())["mcpServers"]
+    """The global entries, under those of the folder that commands run in."""
+    config = json.loads((world.home / "mcp_config.json").read_text())
+    return config["mcpServers"] | config.get("projects", {}).get(str(world.folder), {}).get("mcpServers", {})
 
 
 def inspect(world, *options):
@@ -198,6 +200,6 @@ def test_only_entries_that_behave_alike_are_merged(world, save):
 
     world.run("init", "--empty")
     for path in (in_project("a"), in_project("b"), in_project("c", excludeTools=["push"]), in_project("d", cwd="/srv")):
-        world.run("import", path)
+        world.run("import", path, "--global")
     folders = [entry["cwd"] for entry in own_servers(world).values()]
     assert folders == ["${workspaceFolder}", str(world.folder / "c"), "/srv"]

@@ -7,6 +7,7 @@ from importlib.metadata import version
 
 import pytest
 
+from tests.support import pins
 from tests.support.npm import npm_install
 
 pytestmark = pytest.mark.slow
@@ -15,9 +16,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def suite(tmp_path_factory):
     """The command, on the Node.js that it needs."""
-    programs = npm_install(
-        tmp_path_factory.mktemp("suite"), "node@22", "@modelcontextprotocol/conformance@0.2.0-alpha.12"
-    )
+    programs = npm_install(tmp_path_factory.mktemp("suite"), pins.NODE_22, pins.CONFORMANCE)
     return [programs / "node", programs / "conformance"]
 
 

@@ -12,6 +12,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import ElicitResult
 
+from tests.support import pins
 from tests.support.client import text
 from tests.support.npm import npm_install
 from tests.support.programs import require
@@ -34,9 +35,9 @@ def desktop(tmp_path_factory):
     world = World(tmp_path_factory.mktemp("desktop"))
     (world.folder / "note.txt").write_text("a note")
     servers = {
-        "filesystem": {"command": "npx", "args": ["-y", "@modelcontextprotocol/server-filesystem", str(world.folder)]},
-        "everything": {"command": "cmd", "args": ["/c", "npx", "-y", "@modelcontextprotocol/server-everything"]},
-        "time": {"command": "uvx", "args": ["mcp-server-time", "--local-timezone=UTC"]},
+        "filesystem": {"command": "npx", "args": ["-y", pins.FILESYSTEM, str(world.folder)]},
+        "everything": {"command": "cmd", "args": ["/c", "npx", "-y", pins.EVERYTHING]},
+        "time": {"command": "uvx", "args": [pins.TIME, "--local-timezone=UTC"]},
         **json.loads((ROOT / "mcp_config.json").read_text())["mcpServers"],
     }
     world.configure({})
@@ -72,7 +73,7 @@ def test_the_python_client(desktop, transport, mode):
 
 
 def test_the_typescript_client(desktop, tmp_path):
-    npm_install(tmp_path, "@modelcontextprotocol/sdk@1")
+    npm_install(tmp_path, pins.TYPESCRIPT_SDK)
     script = shutil.copy(Path(__file__).with_name("client.mjs"), tmp_path)
     command = ["node", script, json.dumps([*desktop.program, "serve"]), json.dumps(CALLS)]
     seen = json.loads(subprocess.run(command, env=desktop.env, stdout=subprocess.PIPE, check=True).stdout)

@@ -25,7 +25,7 @@ parser.add_argument("--tools", type=Path, help="JSON definitions of the only too
 parser.add_argument("--page", type=int, help="tools on each page")
 parser.add_argument("--start-delay", type=float, default=0)
 parser.add_argument("--instructions")
-for flag in ("repeat-cursor", "announce-after-list", "noise", "stubborn", "exit-at-start"):
+for flag in ("repeat-cursor", "announce-after-list", "noise", "stubborn", "exit-at-start", "wants-roots"):
     parser.add_argument(f"--{flag}", action="store_true")
 options = parser.parse_args()
 
@@ -33,6 +33,7 @@ definitions, functions = [], {}
 writing = threading.Lock()
 serials, question_ids = itertools.count(1), itertools.count(1)
 running, answers, listeners, subscribed = {}, {}, {}, set()
+roots = []
 
 
 class Refuse(Exception):
@@ -150,7 +151,8 @@ def mirror(call, result=None, error=None):
 @tool(READS)
 def inspect(call):
     """Show how this process was started and called"""
-    return said({"env": dict(os.environ), "cwd": str(Path.cwd()), "pid": os.getpid(), "params": call.params})
+    started = {"env": dict(os.environ), "cwd": str(Path.cwd()), "pid": os.getpid()}
+    return said({**started, "params": call.params, "roots": roots})
 
 
 @tool()
@@ -180,6 +182,11 @@ def ask_by_request(question):
     send(id=question_id, **question)
     reply = answers[question_id].get()
     return reply.get("result", {"refused": reply.get("error")})
+
+
+def take_roots():
+    """As server-filesystem does: it asks after the handshake, and answers calls meanwhile."""
+    roots[:] = ask_by_request({"method": "roots/list"}).get("roots", [])
 
 
 @tool()
@@ -300,6 +307,8 @@ def receive(message):
         answers[message["id"]].put(message)
     elif "id" not in message:
         record(method.removeprefix("notifications/"))
+        if options.wants_roots and method.endswith(("/initialized", "/roots/list_changed")):
+            threading.Thread(target=take_roots, daemon=True).start()
         listeners.pop(params.get("requestId"), None)
         if cancelled := running.get(params.get("requestId")):
             cancelled.cancelled.set()

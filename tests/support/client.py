@@ -26,7 +26,7 @@ def text(result):
 
 def value(result):
     assert not result.get("isError"), text(result)
-    return result["structuredContent"] if "structuredContent" in result else json.loads(text(result))
+    return result["structuredContent"] if "structuredContent" in result else json.loads(result["content"][0]["text"])
 
 
 def code(result):
@@ -38,11 +38,15 @@ def code(result):
 
 
 class Client:
-    """`answer(method, params)` replies to questions. Giving it declares that the client can be asked."""
+    """`answer(method, params)` replies to questions. Giving it declares that the client can be asked.
 
-    def __init__(self, *, modern=False, answer=None):
-        self.modern, self.answer = modern, answer
-        self.capabilities = ASKABLE if answer else {}
+    `roots` are folders, and giving them declares that the client has roots.
+    """
+
+    def __init__(self, *, modern=False, answer=None, roots=None, name="test"):
+        self.modern, self.answer, self.roots = modern, answer, roots
+        self.info = {"name": name, "version": "1"}
+        self.capabilities = ASKABLE if answer else {"roots": ASKABLE["roots"]} if roots else {}
         self.notifications, self.questions = [], []
         self._replies, self._ids = {}, itertools.count(1)
         self._news, self._has_ended = threading.Condition(), False
@@ -51,8 +55,7 @@ class Client:
         if self.modern:
             self.hello = self.request("server/discover")
             return self
-        who = {"name": "test", "version": "1"}
-        params = {"protocolVersion": "2025-11-25", "capabilities": self.capabilities, "clientInfo": who}
+        params = {"protocolVersion": "2025-11-25", "capabilities": self.capabilities, "clientInfo": self.info}
         self.hello = self.request("initialize", params)
         self.write({"method": "notifications/initialized"})
         return self
@@ -60,6 +63,7 @@ class Client:
     def send(self, method, params=None, **meta):
         if self.modern:
             meta |= {f"{RESERVED}protocolVersion": MODERN, f"{RESERVED}clientCapabilities": self.capabilities}
+            meta |= {f"{RESERVED}clientInfo": self.info}
         request_id = next(self._ids)
         self.write({"id": request_id, "method": method, "params": {**(params or {}), "_meta": meta}})
         return request_id
@@ -106,6 +110,10 @@ class Client:
             self.request("resources/subscribe", {"uri": uri})
         return None
 
+    def change_roots(self, roots):
+        self.roots = roots
+        self.write({"method": "notifications/roots/list_changed"})
+
     def cancel(self, request_id):
         self.write({"method": "notifications/cancelled", "params": {"requestId": request_id}})
 
@@ -114,6 +122,8 @@ class Client:
 
     def _answer(self, question):
         self.questions.append(question)
+        if self.roots and question["method"] == "roots/list":
+            return {"roots": [{"uri": folder.as_uri()} for folder in self.roots]}
         return self.answer(question["method"], question.get("params"))
 
     def _receive(self, message):
@@ -139,13 +149,22 @@ class Client:
 
 
 class StdioClient(Client):
-    def __init__(self, command, *, modern=False, answer=None, **popen):
-        super().__init__(modern=modern, answer=answer)
+    def __init__(self, command, *, modern=False, answer=None, roots=None, name="test", **popen):
+        super().__init__(modern=modern, answer=answer, roots=roots, name=name)
+        self.stderr_file = None
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **popen)
         threading.Thread(target=self._read, daemon=True).start()
 
     def write(self, message):
         self.write_bytes(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+
+    @property
+    def stderr(self):
+        return self.stderr_file.read_text()
+
+    def not_reading(self):
+        """Inside this block the client takes in one more message at most."""
+        return self._news
 
     def write_bytes(self, data):
         self.process.stdin.write(data)
@@ -171,8 +190,8 @@ class StdioClient(Client):
 
 
 class HttpClient(Client):
-    def __init__(self, url, token=None, *, modern=False, answer=None):
-        super().__init__(modern=modern, answer=answer)
+    def __init__(self, url, token=None, **options):
+        super().__init__(**options)
         headers = {"accept": "application/json, text/event-stream"}
         headers |= {"authorization": f"Bearer {token}"} if token else {}
         self.url = url

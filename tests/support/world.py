@@ -15,6 +15,7 @@ from pathlib import Path
 import psutil
 
 from tests.support.client import HttpClient, StdioClient
+from tests.support.tracebacks import has_own_traceback
 
 ROOT = Path(__file__).parents[2]
 CHILD = Path(__file__).with_name("child.py")
@@ -85,6 +86,7 @@ class World:
         self.env = {**inherited, "GATEWAY_HOME": str(self.home), "GATEWAY_TOKEN": TOKEN}
         self.env["UV_COMPILE_BYTECODE"] = "0"  # Half the cost of an install, for modules that no test imports.
         self.stack = contextlib.ExitStack()
+        self.stack.callback(self._stop_daemons)
         self._numbers = itertools.count()
 
     def child(self, name, *flags, tools=None, **keys):
@@ -110,17 +112,29 @@ class World:
         lines = path.read_text().split("\n")[:-1] if path.exists() else []
         return [entry for entry in map(json.loads, lines) if entry["event"] == event]
 
-    def connect(self, *arguments, cwd=None, **options):
-        with self._stderr_file().open("w") as stderr:
-            command = [*self.program, "serve", *arguments]
-            client = StdioClient(command, env=self.env, cwd=cwd or self.folder, stderr=stderr, **options)
+    def project(self, name):
+        (folder := self.folder / name).mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def connect(self, *arguments, cwd=None, env=None, **options):
+        with (log := self._stderr_file()).open("w") as stderr:
+            command, variables = [*self.program, "serve", *arguments], {**self.env, **(env or {})}
+            client = StdioClient(command, env=variables, cwd=cwd or self.folder, stderr=stderr, **options)
+        client.stderr_file = log
         return self.stack.enter_context(contextlib.closing(client)).open()
 
-    def serve_http(self, *arguments, port=0):
+    def attach(self, *arguments, **options):
+        """A client of the daemon."""
+        return self.connect("--shared", *arguments, **options)
+
+    def daemon_pid(self):
+        return self.json("daemon", "status")["pid"]
+
+    def serve_http(self, *arguments, port=0, cwd=None):
         log = self._stderr_file()
         with log.open("w") as stderr:
             command = [*self.program, "serve", "--transport", "http", "--port", str(port), *arguments]
-            process = subprocess.Popen(command, env=self.env, cwd=self.folder, stderr=stderr)
+            process = subprocess.Popen(command, env=self.env, cwd=cwd or self.folder, stderr=stderr)
         served = Served(process, "", self.stack)
         self.stack.callback(served.stop)
         eventually(lambda: "Serving" in log.read_text() or process.poll() is not None, seconds=90)
@@ -137,15 +151,16 @@ class World:
         eventually(lambda: is_listening(port))
         return port
 
-    def run(self, *arguments, status=0, stdin=""):
+    def run(self, *arguments, status=0, stdin="", cwd=None):
         command = [*self.program, *map(str, arguments)]
-        done = subprocess.run(command, env=self.env, cwd=self.folder, input=stdin, capture_output=True, text=True)
+        folder = cwd or self.folder
+        done = subprocess.run(command, env=self.env, cwd=folder, input=stdin, capture_output=True, text=True)
         assert done.returncode == status, done.stdout + done.stderr
-        assert "Traceback" not in done.stderr or "last output" in done.stderr
+        assert not has_own_traceback(done.stderr), done.stderr
         return done
 
-    def json(self, *arguments, status=0):
-        return json.loads(self.run("--json", *arguments, status=status).stdout)
+    def json(self, *arguments, **options):
+        return json.loads(self.run("--json", *arguments, **options).stdout)
 
     def servers(self):
         return {server["name"]: server for server in self.json("servers", "list")}
@@ -157,6 +172,19 @@ class World:
     def stderr(self):
         """Of every `serve` so far."""
         return "".join(path.read_text() for path in sorted(self.folder.glob("stderr-*.txt")))
+
+    @property
+    def daemon_log(self):
+        return "".join(path.read_text() for path in self.home.glob("logs/daemon/*"))
+
+    def _stop_daemons(self):
+        """They would outlive their clients, and the test, by a minute."""
+        for record in Path(self.env.get("GATEWAY_HOME", self.home)).glob("daemons/*.json"):
+            with contextlib.suppress(psutil.NoSuchProcess, FileNotFoundError):
+                daemon = psutil.Process(json.loads(record.read_text())["pid"])
+                if "gateway.daemon" in daemon.cmdline():
+                    daemon.terminate()
+                    eventually(lambda daemon=daemon: not is_alive(daemon.pid))
 
     def _stderr_file(self):
         return self.folder / f"stderr-{next(self._numbers)}.txt"

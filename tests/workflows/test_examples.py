@@ -9,6 +9,7 @@ import pytest
 
 from tests.servers.support.browser import LOCAL, require_chromium
 from tests.servers.support.site import Reply, Site, redirect
+from tests.support import pins
 from tests.support.client import code, text, value
 from tests.support.world import ROOT, World
 
@@ -140,7 +141,7 @@ def test_a_config_with_aliases_unset_variables_and_a_missing_folder_works(tmp_pa
 
     files = {
         "command": "npx",
-        "args": ["-y", "@modelcontextprotocol/server-filesystem", "./scraped_data"],
+        "args": ["-y", pins.FILESYSTEM, "./scraped_data"],
         "autoDownload": True,
     }
     servers = {

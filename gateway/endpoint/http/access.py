@@ -19,11 +19,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gateway.core import Gateway
 from gateway.endpoint.http.wire import Refusal
-from gateway.endpoint.options import Holder
+from gateway.endpoint.principal import Principal
 from gateway.errors import StoreUnavailable
 from gateway.stores import tokens
 
-Verify = Callable[[str], Awaitable[Holder | None]]
+Verify = Callable[[str], Awaitable[Principal | None]]
 
 RECHECK_SECONDS = 2.0
 _EXTENSION_SCHEMES = ("chrome-extension://", "moz-extension://")
@@ -40,7 +40,7 @@ class Policy:
     gateway: Gateway
     host: str
     owner_token: str
-    owner: Holder
+    owner: Principal
     needs_token: bool = True
     origins: Sequence[str] = ()
     verifiers: list[Verify] = field(default_factory=list)
@@ -61,7 +61,7 @@ class Policy:
         listed = (*self.origins, *self.gateway.config.settings.cors_origins)
         return origin != "null" and origin.lower() in (known.lower().rstrip("/") for known in listed)
 
-    async def holder_of(self, token: str) -> Holder | None:
+    async def principal_of(self, token: str) -> Principal | None:
         if secrets.compare_digest(token.encode(), self.owner_token.encode()):
             return self.owner
         if token.startswith(tokens.PREFIX):
@@ -69,10 +69,10 @@ class Policy:
                 found = await self.gateway.stores.tokens.find(tokens.hashed(token))
             except StoreUnavailable:
                 raise Refusal(503, "Tokens cannot be checked just now, so none is accepted. Try again.") from None
-            return Holder(f"token:{found.name}", found.profile, is_guest=True) if found else None
+            return Principal(f"token:{found.name}", found.profile, is_guest=True) if found else None
         for verify in self.verifiers:
-            if holder := await verify(token):
-                return holder
+            if principal := await verify(token):
+                return principal
         return None
 
 
@@ -84,7 +84,7 @@ class _Cors(CORSMiddleware):
 
 
 class Guard:
-    """Puts the request's `holder` in the scope, and in `has_token` whether a token proved it."""
+    """Puts the request's `principal` in the scope, and in `has_token` whether a token proved it."""
 
     def __init__(self, app: ASGIApp, policy: Policy) -> None:
         self._app = app
@@ -128,23 +128,23 @@ class Guard:
                 async with asyncio.timeout(RECHECK_SECONDS):
                     return await receive()
             with contextlib.suppress(Refusal):
-                if await self._policy.holder_of(token) is None:
+                if await self._policy.principal_of(token) is None:
                     return {"type": "http.disconnect"}
 
     async def _identify(self, scope: Scope) -> str:
         """Gives the token."""
         policy, headers = self._policy, Headers(scope=scope)
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        holder = await policy.holder_of(token.strip()) if scheme.lower() == "bearer" else None
+        principal = await policy.principal_of(token.strip()) if scheme.lower() == "bearer" else None
         origin = headers.get("origin", "")
         is_extension = origin.startswith(_EXTENSION_SCHEMES) and not policy.is_listed(origin)
         # Even without auth, a revoked token must not become the owner.
         needs_token = policy.needs_token or is_extension or token.startswith(tokens.PREFIX)
-        if holder is None and needs_token and scope["path"] not in policy.open_paths:
+        if principal is None and needs_token and scope["path"] not in policy.open_paths:
             problem = "That token is not valid." if token else "Send a token, as Authorization: Bearer TOKEN."
             advice = "The owner prints theirs with `gateway token`, and makes others with `gateway tokens create`."
             raise Refusal(401, f"{problem} {advice}", headers={"www-authenticate": policy.challenge})
-        scope.update(holder=holder or (None if needs_token else policy.owner), has_token=holder is not None)
+        scope.update(principal=principal or (None if needs_token else policy.owner), has_token=principal is not None)
         return token.strip()
 
 

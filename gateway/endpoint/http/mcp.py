@@ -60,7 +60,7 @@ class McpRoute:
         return await self._post_legacy(request, message, send)
 
     async def _serve_session(self, request: Request, send: Send) -> Response | None:
-        session = self.sessions.find(request.headers[SESSION_HEADER], request.scope["holder"])
+        session = self.sessions.find(request.headers[SESSION_HEADER], request.scope["principal"])
         if request.method == "DELETE":
             self.sessions.end(session)
             return Response()
@@ -81,7 +81,9 @@ class McpRoute:
             return Response(status_code=202)
         self._check_modern(request, message)
         with Outbox(request.receive) as outbox:
-            connection = Connection(self._endpoint, outbox.put, request.scope["holder"])
+            principal = request.scope["principal"]
+            client = self._endpoint.new_client(principal, has_session=False)
+            connection = Connection(self._endpoint, outbox.put, principal, client)
             connection.ending = self.ending
             try:
                 if task := connection.peer.receive(message):
@@ -96,7 +98,8 @@ class McpRoute:
         verdict: object = inbound.classify_inbound_request(message, headers=request.headers)
         if isinstance(verdict, inbound.InboundModernRoute) and message["method"] == "tools/call":
             params = message["params"]
-            if tool := self._endpoint.gateway.registry.catalog.by_name.get(str(params.get("name"))):
+            catalog = self._endpoint.gateway.registries.of(self._endpoint.client).catalog
+            if tool := catalog.by_name.get(str(params.get("name"))):
                 arguments = as_object(params.get("arguments"))
                 verdict = inbound.validate_mcp_param_headers(tool.input_schema, arguments, request.headers)
         if isinstance(verdict, inbound.InboundLadderRejection):
@@ -104,9 +107,9 @@ class McpRoute:
 
     async def _post_legacy(self, request: Request, message: Json, send: Send) -> Response | None:
         if message.get("method") == "initialize" and "id" in message:
-            session = self.sessions.open(request.scope["holder"])
+            session = self.sessions.open(request.scope["principal"])
         else:
-            session = self.sessions.find(request.headers.get(SESSION_HEADER), request.scope["holder"])
+            session = self.sessions.find(request.headers.get(SESSION_HEADER), request.scope["principal"])
         if "id" not in message or "method" not in message:
             session.connection.peer.receive(message)
             return Response(status_code=202)

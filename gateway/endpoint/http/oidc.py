@@ -16,7 +16,7 @@ from starlette.routing import Route
 from gateway.core import Gateway
 from gateway.endpoint.http.access import Policy
 from gateway.endpoint.http.wire import Refusal
-from gateway.endpoint.options import Holder
+from gateway.endpoint.principal import Principal
 from gateway.settings.models import Oidc
 
 logger = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ def accept_jwts(gateway: Gateway, settings: Oidc, policy: Policy, own_address: s
     """Gives the route by which clients find the provider."""
     verifier = JwtVerifier(settings)
 
-    async def holder_of(token: str) -> Holder | None:
+    async def principal_of(token: str) -> Principal | None:
         if token.count(".") != 2 or (verified := await verifier.verify_token(token)) is None:
             return None
         claimed = (verified.claims or {}).get(settings.profile_claim or "", [])
@@ -93,13 +93,13 @@ def accept_jwts(gateway: Gateway, settings: Oidc, policy: Policy, own_address: s
         profile = next((name for name in gateway.config.profiles if name in names), settings.profile)
         if settings.profile_claim and profile is None:
             raise Refusal(403, f"Your token's {settings.profile_claim!r} names no profile. Ask the gateway's owner.")
-        return Holder(f"oidc:{verified.subject}", profile, is_guest=True)
+        return Principal(f"oidc:{verified.subject}", profile, is_guest=True)
 
     resource = AnyHttpUrl(gateway.config.settings.public_url or f"{own_address}/mcp")
     # Clients compare the issuer letter for letter, so it must not gain a slash.
     issuer = TypeAdapter(AnyHttpUrl, config=ConfigDict(url_preserve_empty_path=True)).validate_python(settings.issuer)
     routes = create_protected_resource_routes(resource, [issuer], settings.scopes)
-    policy.verifiers.append(holder_of)
+    policy.verifiers.append(principal_of)
     policy.challenge = f'Bearer resource_metadata="{build_resource_metadata_url(resource)}"'
     policy.open_paths.update(route.path for route in routes)
     return routes

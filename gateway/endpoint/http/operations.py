@@ -15,8 +15,8 @@ from gateway.errors import StoreUnavailable
 from gateway.observability.metrics import CONTENT_TYPE, Metrics
 
 
-def operations_routes(endpoint: Endpoint, draining: asyncio.Event) -> list[Route]:
-    stores, metrics = endpoint.gateway.stores, Metrics(endpoint.gateway)
+def operations_routes(endpoint: Endpoint, metrics: Metrics, draining: asyncio.Event) -> list[Route]:
+    stores = endpoint.gateway.stores
 
     async def health(request: Request) -> Response:
         return json_response({"status": "ok", "service": "gateway"})

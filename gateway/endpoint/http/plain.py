@@ -17,11 +17,11 @@ from gateway.protocol.translate import result_for_client
 
 
 def caller_of(request: Request, endpoint: Endpoint) -> Caller:
-    holder = request.scope["holder"]
+    principal = request.scope["principal"]
     return Caller(
-        holder.identity,
-        holder.profile(endpoint.gateway.config),
-        client=request,
+        endpoint.new_client(principal, has_session=False),
+        principal.identity,
+        principal.profile(endpoint.gateway.config),
         trace=trace_of({"_meta": dict(request.headers)}),
     )
 
@@ -38,7 +38,7 @@ def plain_routes(endpoint: Endpoint) -> list[Route]:
         request_id = as_object(message).get("id")
         try:
             params = _params_of(message)
-            tool = await gateway.registry.find_tool(text_param(params, "name"), caller)
+            tool = await gateway.pipeline.lookup.tool(text_param(params, "name"), caller)
             result = await gateway.pipeline.call(tool, params.get("arguments"), caller)
         except CallError as error:
             result = error.as_result()

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
-import signal
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import uvicorn
 from starlette.routing import Route, Router
@@ -18,12 +17,28 @@ from gateway.endpoint.http.operations import operations_routes
 from gateway.endpoint.http.plain import plain_routes
 from gateway.endpoint.methods import Endpoint
 from gateway.endpoint.panel.routes import Panel
+from gateway.endpoint.principal import Principal
+from gateway.endpoint.serving import recording_calls
 from gateway.errors import GatewayError
+from gateway.observability.metrics import Metrics
 
 DRAIN_SECONDS = 30
 EXPIRY_CHECK_SECONDS = 60.0
 # Longer than a load balancer's own, so that it is never the gateway that closes a connection about to be reused.
 KEEP_ALIVE_SECONDS = 75
+
+OnReady = Callable[[str, Callable[[], None]], None]
+"""Gets the base address, and what to call to stop. Calls in flight may then finish, unless that is called again."""
+
+
+@dataclass(frozen=True)
+class HttpOptions:
+    host: str
+    port: int
+    token: str
+    """The owner's."""
+    needs_token: bool = True
+    origins: Sequence[str] = ()
 
 
 def listen_on(host: str, port: int) -> socket.socket:
@@ -41,9 +56,22 @@ def address_of(listener: socket.socket, host: str) -> str:
     return f"http://{f'[{reachable}]' if ':' in reachable else reachable}:{listener.getsockname()[1]}"
 
 
-async def serve_http(endpoint: Endpoint, policy: Policy, listener: socket.socket, on_ready: Callable[[], None]) -> None:
+async def serve_http(endpoint: Endpoint, owner: Principal, options: HttpOptions, on_ready: OnReady) -> None:
+    gateway = endpoint.gateway
+    policy = Policy(gateway, options.host, options.token, owner, options.needs_token, options.origins)
+    with listen_on(options.host, options.port) as listener, recording_calls(gateway):
+        await _serve(endpoint, policy, listener, on_ready)
+
+
+async def _serve(endpoint: Endpoint, policy: Policy, listener: socket.socket, on_ready: OnReady) -> None:
     mcp, draining, loop = McpRoute(endpoint), asyncio.Event(), asyncio.get_running_loop()
-    routes = [Route("/mcp", mcp), Route("/mcp/", mcp), *operations_routes(endpoint, draining), *plain_routes(endpoint)]
+    metrics = Metrics(endpoint.gateway)
+    routes = [
+        Route("/mcp", mcp),
+        Route("/mcp/", mcp),
+        *operations_routes(endpoint, metrics, draining),
+        *plain_routes(endpoint),
+    ]
     routes += Panel(endpoint, policy).routes()
     if oidc := endpoint.gateway.config.settings.oidc:
         from gateway.endpoint.http.oidc import accept_jwts
@@ -68,17 +96,13 @@ async def serve_http(endpoint: Endpoint, policy: Policy, listener: socket.socket
         mcp.ending.set()
         mcp.sessions.end_streams()
 
-    def on_signal() -> None:
-        """Calls in flight may finish, unless the signal comes again."""
+    def drain() -> None:
         loop.call_later(0 if draining.is_set() else endpoint.gateway.config.settings.drain_delay, stop)
         draining.set()
 
-    for number in (signal.SIGTERM, signal.SIGINT):
-        with contextlib.suppress(NotImplementedError):
-            loop.add_signal_handler(number, on_signal)
-    endpoint.gateway.supervisor.discover(None)
+    endpoint.discover(endpoint.gateway.registries.of(endpoint.client))
     serving = asyncio.create_task(server.serve([listener]))
-    on_ready()
+    on_ready(address_of(listener, policy.host), drain)
     try:
         while not (await asyncio.wait([serving], timeout=EXPIRY_CHECK_SECONDS))[0]:
             mcp.sessions.expire()
@@ -86,3 +110,4 @@ async def serve_http(endpoint: Endpoint, policy: Policy, listener: socket.socket
     finally:
         serving.cancel()
         mcp.sessions.close()
+        metrics.close()

@@ -9,7 +9,7 @@ from collections import OrderedDict
 from gateway.endpoint.connection import Connection
 from gateway.endpoint.http.wire import Outbox, Refusal
 from gateway.endpoint.methods import Endpoint
-from gateway.endpoint.options import Holder
+from gateway.endpoint.principal import Principal
 from gateway.errors import INTERNAL_ERROR, RpcError
 from gateway.protocol.codec import Json
 
@@ -18,9 +18,9 @@ MAX_SESSIONS = 2000
 
 
 class Session:
-    def __init__(self, endpoint: Endpoint, holder: Holder) -> None:
+    def __init__(self, endpoint: Endpoint, principal: Principal) -> None:
         self.id = secrets.token_hex(16)
-        self.connection = Connection(endpoint, self.send, holder)
+        self.connection = Connection(endpoint, self.send, principal, endpoint.new_client(principal, has_session=True))
         self.stream: Outbox | None = None
         """The client's GET, for what belongs to no request."""
         self.open_responses = 0
@@ -43,20 +43,20 @@ class Sessions:
         self._endpoint = endpoint
         self._by_use: OrderedDict[str, Session] = OrderedDict()
 
-    def open(self, holder: Holder) -> Session:
+    def open(self, principal: Principal) -> Session:
         if len(self._by_use) >= MAX_SESSIONS:
             if (unused := next((one for one in self._by_use.values() if not one.open_responses), None)) is None:
                 raise Refusal(503, f"{MAX_SESSIONS} clients are connected. Try again later.")
             self.end(unused)
-        session = Session(self._endpoint, holder)
+        session = Session(self._endpoint, principal)
         self._by_use[session.id] = session
         return session
 
-    def find(self, session_id: str | None, holder: Holder) -> Session:
+    def find(self, session_id: str | None, principal: Principal) -> Session:
         if not session_id:
             raise Refusal(400, "The Mcp-Session-Id header is missing. Send 'initialize' first.")
         session = self._by_use.get(session_id)
-        if session is None or session.connection.holder != holder:
+        if session is None or session.connection.principal != principal:
             raise Refusal(404, "That session has ended. Send 'initialize' again.")
         self._by_use.move_to_end(session_id)
         session.used_at = time.monotonic()

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Send
 
-from gateway.endpoint.stdio import TOO_LARGE
+from gateway.endpoint.lines import TOO_LARGE
 from gateway.errors import INVALID_REQUEST, PARSE_ERROR, RpcError
 from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json, TooDeep, dumps, loads
 from gateway.protocol.rpc import RequestId, error_reply

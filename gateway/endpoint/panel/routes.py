@@ -14,18 +14,17 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from gateway.builtin.tools import MODEL_PATIENCE_SECONDS
 from gateway.context import Caller, ConsentAnswer, ConsentRequest
 from gateway.endpoint.http.access import Policy
 from gateway.endpoint.http.plain import caller_of
 from gateway.endpoint.http.wire import Outbox, Refusal, read_json
 from gateway.endpoint.methods import Endpoint, text_param
-from gateway.endpoint.options import Holder
-from gateway.endpoint.own_tools import MODEL_PATIENCE_SECONDS
 from gateway.endpoint.panel.page import page
+from gateway.endpoint.principal import Principal
 from gateway.errors import CallError, GatewayError, UnknownName
 from gateway.protocol.codec import Json, as_object, dumps_text, loads
 from gateway.protocol.content import value_of
-from gateway.tools.status import statuses
 from gateway.tools.tool import Tool
 
 logger = logging.getLogger(__name__)
@@ -44,7 +43,8 @@ class Panel:
         self._endpoint = endpoint
         self._policy = policy
         self._gateway = endpoint.gateway
-        self._registry = endpoint.gateway.registry
+        self._manager = endpoint.gateway.manager
+        self._registry = endpoint.gateway.registries.of(endpoint.client)
         self._questions: dict[tuple[str, str], asyncio.Future[ConsentAnswer]] = {}
         self._actions: dict[str, Action] = {
             "overview": self._overview,
@@ -67,7 +67,7 @@ class Panel:
         request = Request(scope, receive)
         if not scope["has_token"]:
             raise Refusal(401, "Open the link that `gateway panel` prints.", headers={"www-authenticate": "Bearer"})
-        if not self._admits(scope["holder"]):
+        if not self._admits(scope["principal"]):
             raise Refusal(403, "Your profile may not use the panel. Ask the gateway's owner.")
         if (action := self._actions.get(request.path_params["action"])) is None:
             raise Refusal(404, "The panel has no such action.")
@@ -80,12 +80,12 @@ class Panel:
                 task.cancel()
 
     async def _page(self, request: Request) -> Response:
-        holder = request.scope["holder"] if request.scope["has_token"] else None
-        holder = holder or await self._policy.holder_of(request.query_params.get("token", ""))
-        return page(401 if holder is None else 200 if self._admits(holder) else 403)
+        principal = request.scope["principal"] if request.scope["has_token"] else None
+        principal = principal or await self._policy.principal_of(request.query_params.get("token", ""))
+        return page(401 if principal is None else 200 if self._admits(principal) else 403)
 
-    def _admits(self, holder: Holder) -> bool:
-        profile = holder.profile(self._gateway.config)
+    def _admits(self, principal: Principal) -> bool:
+        profile = principal.profile(self._gateway.config)
         return profile is None or profile.allow_panel
 
     async def _perform(self, action: Action, given: Json, caller: Caller, outbox: Outbox) -> None:
@@ -114,14 +114,14 @@ class Panel:
         tools: dict[str, list[str]] = {}
         for tool in self._registry.tools_for(caller):
             tools.setdefault(tool.server, []).append(tool.name)
-        return {"servers": [asdict(status) for status in statuses(self._registry, caller)], "tools": tools}
+        return {"servers": [asdict(status) for status in self._manager.statuses(caller)], "tools": tools}
 
     async def _server(self, given: Json, caller: Caller) -> Json:
         name = text_param(given, "name")
         records = [record for record in reversed(self._gateway.pipeline.record.recent) if record.server == name]
         calls = [record._asdict() for record in records if caller.profile is None or record.caller == caller.identity]
-        child = self._gateway.supervisor.children.get(name) if caller.may_see(name) else None
-        return {"log": child.log.read(LOG_LINES) if child else [], "calls": calls[:CALLS_SHOWN]}
+        is_known = name in self._registry.servers and caller.may_see(name)
+        return {"log": self._manager.log(name, caller, LOG_LINES) if is_known else [], "calls": calls[:CALLS_SHOWN]}
 
     async def _tool(self, given: Json, caller: Caller) -> Json:
         tool = self._known_tool(given, caller)
@@ -134,7 +134,7 @@ class Panel:
 
     async def _call(self, given: Json, caller: Caller) -> Json:
         tool, started = self._known_tool(given, caller), time.monotonic()
-        if tool.child and not self._gateway.supervisor.installer.is_ready(tool.child.spec):
+        if tool.upstream and not self._registry.is_installed(tool.upstream):
             await self._install({"name": tool.server, "tool": tool.full_name}, caller)
             started = time.monotonic()  # The time shown is the tool's own.
         try:
@@ -144,16 +144,11 @@ class Panel:
         return {"result": result, "value": value_of(result), "milliseconds": (time.monotonic() - started) * 1000}
 
     async def _install(self, given: Json, caller: Caller) -> Json:
-        await self._gateway.supervisor.meet(
-            self._registry.child(text_param(given, "name"), caller), caller, given.get("tool")
-        )
+        await self._manager.start(text_param(given, "name"), caller, given.get("tool"))
         return {}
 
     async def _restart(self, given: Json, caller: Caller) -> Json:
-        child = self._registry.child(text_param(given, "name"), caller)
-        await child.stop()
-        self._gateway.pipeline.breaker.reset(child)
-        await self._gateway.supervisor.meet(child, caller, linger=child.spec.idle_timeout)
+        await self._manager.restart(text_param(given, "name"), caller)
         return {}
 
     async def _answer(self, given: Json, caller: Caller) -> Json:
@@ -166,7 +161,7 @@ class Panel:
         tool = self._known_tool(given, caller)
         example = dumps_text([as_object(given.get("input")), given.get("output")])
         self._registry.examples.add(
-            tool.full_name, *loads(tool.child.spec.secrets.hide(example) if tool.child else example)
+            tool.full_name, *loads(tool.upstream.spec.secrets.hide(example) if tool.upstream else example)
         )
         self._registry.changed()
         return {}

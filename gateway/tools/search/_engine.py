@@ -6,6 +6,7 @@ import asyncio
 import logging
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -27,12 +28,14 @@ OnProgress = Callable[[str, float | None], object]
 
 # Without a network, searches in a row should not each wait for another attempt at the download.
 RETRY_AFTER_SECONDS = 60
+# Clients in different projects see different tools, and search in turns.
+KEPT_INDEXES = 8
 LOADING = ("Loading the search model", None)
 NOTHING_FITS = "No tool fits this query. Try other words, or fewer filters."
 NOTHING_FITS_WELL = "No tool fits this query well; these are the nearest."
 
 
-@dataclass
+@dataclass(eq=False)
 class _Work:
     """What has been started for one list of tools."""
 
@@ -52,7 +55,7 @@ class Engine:
         self._folder = folder
         self._backend = backend
         self._model = model
-        self._work: _Work | None = None
+        self._indexed: deque[_Work] = deque(maxlen=KEPT_INDEXES)
         self._embedder: Embedder | None = None
         self._embedding = threading.Lock()
         self._failure: _Failure | None = None
@@ -78,7 +81,7 @@ class Engine:
         return await asyncio.wrap_future(start(lambda: self._rank(work, query, limit, keep, embedder, reason)))
 
     def prepare(self, documents: list[Document]) -> None:
-        if documents and self._backend != "keyword" and not (self._work and self._work.documents is documents):
+        if documents and self._backend != "keyword" and all(work.documents is not documents for work in self._indexed):
             work = self._work_for(documents)
             start(lambda: self._embed(work, may_download=False))
 
@@ -88,10 +91,13 @@ class Engine:
             embedder.stop()
 
     def _work_for(self, documents: list[Document]) -> _Work:
-        if self._work is None or self._work.documents is not documents:
+        if work := next((work for work in self._indexed if work.documents is documents), None):
+            self._indexed.remove(work)
+        else:
             tools = list(documents)
-            self._work = _Work(documents, start(lambda: self._index(tools)))
-        return self._work
+            work = _Work(documents, start(lambda: self._index(tools)))
+        self._indexed.append(work)
+        return work
 
     async def _wait_for_embeddings(
         self, work: _Work, patience: float | None, on_progress: OnProgress | None

@@ -12,9 +12,10 @@ from gateway_common.screenshots import folder_name
 
 
 class Record:
-    def __init__(self, root: Path, caller: str | None, name: str | None) -> None:
+    def __init__(self, root: Path, caller: str | None, name: str | None, window: str | None = None) -> None:
         self._folder = root / folder_name(caller)
-        stem = hashlib.sha256(name.encode()).hexdigest()[:24] if name else "default"
+        hashed = hashlib.sha256((name or window or "").encode()).hexdigest()[:24]
+        stem = hashed if name else f"window-{hashed}" if window else "default"
         self._login = self._folder / f"{stem}.json"
         self._mark = self._folder / f"{stem}.open"
 

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any, NamedTuple
 
 import anyio
 from playwright.async_api import StorageState
@@ -17,12 +18,24 @@ from gateway_common.browser import Browser, Tab
 from gateway_common.config import data_dir
 from gateway_common.errors import ToolError
 from gateway_common.screenshots import Screenshots
+from gateway_common.tools import Call
 
 logger = logging.getLogger(__name__)
 
 _LAST_SAVE_SECONDS = 1  # A server that is slow to exit gets killed.
 _DAMAGED = "This session's saved login was damaged, so it starts without one."
 _COOKIES_ONLY = "This session's saved storage could not be restored, so it starts with its cookies alone."
+
+
+class _Key(NamedTuple):
+    caller: str | None
+    name: str | None
+    window: str | None
+    """Each of a caller's windows has a default session of its own, and all of them share the named ones."""
+
+    @classmethod
+    def of(cls, call: Call[Any], name: str | None) -> "_Key":
+        return cls(call.caller, name or None, None if name else call.window)
 
 
 @dataclass
@@ -41,15 +54,15 @@ class Sessions:
         self.screenshots = Screenshots(settings)
         self._browser = browser
         self._folder = data_dir("browser")
-        self._slots: dict[tuple[str | None, str | None], _Slot] = {}  # The most recently used comes last.
+        self._slots: dict[_Key, _Slot] = {}  # The most recently used comes last.
 
     @asynccontextmanager
     async def use(
-        self, caller: str | None, name: str | None, *, opens: bool = False, acts: bool = False
+        self, call: Call[Any], name: str | None, *, opens: bool = False, acts: bool = False
     ) -> AsyncIterator[Session]:
         """A session with a live page. Only a call that `opens` may start one, and one that `acts` allows pop-ups."""
-        async with self._hold(caller, name) as slot:
-            session = await self._open(caller, slot) if opens else _live(slot)
+        async with self._hold(_Key.of(call, name)) as slot:
+            session = await self._open(call, slot) if opens else _live(slot)
             session.activity.reset()
             try:
                 await session.prepare_to_use(acts=acts)
@@ -63,8 +76,8 @@ class Sessions:
                 raise
             await self._save(slot)
 
-    async def close(self, caller: str | None, name: str | None, *, forget: bool) -> bool:
-        async with self._hold(caller, name) as slot:
+    async def close(self, call: Call[Any], name: str | None, *, forget: bool) -> bool:
+        async with self._hold(_Key.of(call, name)) as slot:
             was_open = await self._put_away(slot)
             slot.record.mark_closed()
             if forget:
@@ -78,9 +91,8 @@ class Sessions:
                     saves.start_soon(partial(self._save, slot, closing=True))
 
     @asynccontextmanager
-    async def _hold(self, caller: str | None, name: str | None) -> AsyncIterator[_Slot]:
-        key = caller, name or None
-        slot = self._slots.pop(key) if key in self._slots else _Slot(key[1], Record(self._folder, *key))
+    async def _hold(self, key: _Key) -> AsyncIterator[_Slot]:
+        slot = self._slots.pop(key) if key in self._slots else _Slot(key.name, Record(self._folder, *key))
         self._slots[key] = slot
         slot.users += 1
         try:
@@ -91,14 +103,14 @@ class Sessions:
             if not slot.users and not slot.session:
                 del self._slots[key]
 
-    async def _open(self, caller: str | None, slot: _Slot) -> Session:
+    async def _open(self, call: Call[Any], slot: _Slot) -> Session:
         if slot.session:
             try:
                 await slot.session.prepare_to_load()
                 return slot.session
             except ToolError:  # The whole browser is gone.
                 await self._put_away(slot)
-        await self._make_room(caller)
+        await self._make_room(call)
         tab, saved, warning = await self._restore(slot.record)
         slot.session = Session(tab, self.settings)
         slot.login = Login(slot.record, tab, saved) if slot.name else None
@@ -130,17 +142,17 @@ class Sessions:
         record.set_login_aside()
         return tab, None, _DAMAGED
 
-    async def _make_room(self, caller: str | None) -> None:
+    async def _make_room(self, call: Call[Any]) -> None:
         while True:
-            own = [slot for (owner, _), slot in self._slots.items() if owner == caller]
-            if sum(bool(slot.session) or slot.lock.locked() for slot in own) <= self.settings.max_sessions:
+            own = {key: slot for key, slot in self._slots.items() if key == _Key.of(call, key.name)}
+            if sum(bool(slot.session) or slot.lock.locked() for slot in own.values()) <= self.settings.max_sessions:
                 return
             # The default session goes last, since its cookies are not saved.
-            idle = sorted((slot for slot in own if not slot.users), key=lambda slot: slot.name is None)
+            idle = sorted((key for key, slot in own.items() if not slot.users), key=lambda key: key.name is None)
             if not idle:
                 limit = self.settings.max_sessions
                 raise ToolError("busy", f"All {limit} sessions are in use. Try again, or raise max_sessions.")
-            async with self._hold(caller, idle[0].name) as oldest:
+            async with self._hold(idle[0]) as oldest:
                 await self._put_away(oldest)
 
     async def _put_away(self, slot: _Slot) -> bool:

@@ -75,7 +75,8 @@ class _Handlers:
         tool = self._tools.get(params.name)
         if tool is None:
             raise MCPError(types.INVALID_PARAMS, f"Unknown tool {params.name!r}. Use one of: {', '.join(self._tools)}.")
-        call = Call(context.lifespan_context, _caller(context), context.session.report_progress)
+        caller, window = _named(context, "gateway/caller"), _named(context, "gateway/window")
+        call = Call(context.lifespan_context, caller, context.session.report_progress, window=window)
         try:
             content = await tool.run(params.arguments or {}, call)
         except Exception as error:
@@ -103,8 +104,8 @@ def _sendable(value: Any) -> tuple[str, Any]:
     return text, value
 
 
-def _caller(context: ServerRequestContext[Any]) -> str | None:
-    identity = ((context.params or {}).get("_meta") or {}).get("gateway/caller")
+def _named(context: ServerRequestContext[Any], key: str) -> str | None:
+    identity = ((context.params or {}).get("_meta") or {}).get(key)
     return identity if identity is None or isinstance(identity, str) else json.dumps(identity, sort_keys=True)
 
 

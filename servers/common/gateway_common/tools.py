@@ -33,6 +33,8 @@ class Call(Generic[State]):
     """Reports progress, which also renews the gateway's timeout."""
     images: list[types.ImageContent] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    window: str | None = None
+    """Which of the caller's clients is calling, where several share the gateway's daemon."""
 
     def warn(self, *warnings: str) -> None:
         """Say that the result is partial or doubtful, and what to do next.

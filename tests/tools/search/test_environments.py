@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
+from tests.support import pins
 from tests.tools.search.catalog import TOOLS
 
 pytestmark = pytest.mark.slow
@@ -37,8 +38,8 @@ def test_the_extra_runs_a_model_by_name_and_by_folder(folder, tmp_path):
     python = tmp_path / "venv" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     run(find_uv_bin(), "venv", "--no-project", "--seed", "--python", sys.executable, tmp_path / "venv")
     # pip follows the machine's settings, which can point it at a CPU build; uv installs the rest much faster.
-    run(python, "-m", "pip", "download", "--no-deps", "--dest", tmp_path, "torch==2.13.0")
-    wanted = [*tmp_path.glob("torch*.whl"), f"{ROOT}[sentence-transformers]"]
+    run(python, "-m", "pip", "download", "--no-deps", "--dest", tmp_path, pins.TORCH)
+    wanted = [*tmp_path.glob("torch*.whl"), f"{ROOT}[sentence-transformers]", pins.SENTENCE_TRANSFORMERS]
     run(find_uv_bin(), "pip", "install", "--no-sources", "--python", python, *wanted)
 
     backend = "sentence-transformers"
@@ -58,7 +59,7 @@ async def test_without_the_extra_the_note_says_how_to_get_it(open_search, tmp_pa
 
 def test_the_other_api_of_tokenizers_works_too(folder, tmp_path):
     target = tmp_path / "packages"
-    run(find_uv_bin(), "pip", "install", "--python", sys.executable, "--no-deps", "--target", target, "tokenizers==1.*")
+    run(find_uv_bin(), "pip", "install", "--python", sys.executable, "--no-deps", "--target", target, pins.TOKENIZERS_1)
     prelude = f"import sys; sys.path.insert(0, {str(target)!r}); from tokenizers import Truncation"
     for stored in folder.glob("vectors*"):
         stored.unlink()

@@ -42,7 +42,7 @@ async def click(
     session: SessionName = None,
 ) -> PageState:
     """Click a button, link or other element on the open browser page, and wait for what the click sets off."""
-    async with call.state.use(call.caller, session, acts=True) as current:
+    async with call.state.use(call, session, acts=True) as current:
         element = await find(current.page, selector, timeout / 1000)
         try:
             with browser_step(f"Clicking {selector!r}", timeout / 1000, "action_failed"):
@@ -71,7 +71,7 @@ async def press(
 ) -> PageState:
     """Press a keyboard key or shortcut on the open browser page."""
     keys = key_names(key)
-    async with call.state.use(call.caller, session, acts=True) as current:
+    async with call.state.use(call, session, acts=True) as current:
         target = await find(current.page, selector, timeout / 1000) if selector else current.page.keyboard
         with current.acting(f"Pressing {key!r}"):
             await target.press(keys)
@@ -95,7 +95,7 @@ async def scroll(
 ) -> Scrolled:
     """Scroll the open browser page down until nothing more loads, for infinite scroll and lazy loading. If
     reached_end is false, call again to go on."""
-    async with call.state.use(call.caller, session) as current:
+    async with call.state.use(call, session) as current:
         pane = await Pane.find(await find(current.page, selector, 5) if selector else current.page, current.seconds)
         if pixels is None:
             scrolls, exhausted = await scroll_until_done(pane, current.activity, max_scrolls, wait_ms, call.progress)
@@ -122,7 +122,7 @@ async def wait_for_selector(
     session: SessionName = None,
 ) -> Waited:
     """Wait until an element appears on the open browser page, or until it goes away."""
-    async with call.state.use(call.caller, session) as current:
+    async with call.state.use(call, session) as current:
         try:
             every = await matches(current.page, selector)
         except ToolError as error:
@@ -143,5 +143,5 @@ async def execute_script(
     session: SessionName = None,
 ) -> Any:
     """Run JavaScript in the open browser page and get its value as JSON."""
-    async with call.state.use(call.caller, session, acts=True) as current:
+    async with call.state.use(call, session, acts=True) as current:
         return await run_script(current, script, timeout / 1000)

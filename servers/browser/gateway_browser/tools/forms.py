@@ -52,7 +52,7 @@ async def fill_form(
     is_stray = not selector and (value, secret) != (None, None)
     if not entries or is_stray or any((entry.value is None) == (entry.secret is None) for entry in entries):
         raise ToolError("invalid_arguments", "Give each field a selector, and either a value or a secret.")
-    async with call.state.use(call.caller, session, acts=True) as current:
+    async with call.state.use(call, session, acts=True) as current:
         for done, entry in enumerate(entries, 1):
             field = await find_field(current.page, entry.selector, timeout)
             text = str(entry.value).lower() if isinstance(entry.value, bool) else str(entry.value)
@@ -78,7 +78,7 @@ async def select_option(
     session: SessionName = None,
 ) -> Selected:
     """Choose from a drop-down list (a select element) on the open browser page."""
-    async with call.state.use(call.caller, session, acts=True) as current:
+    async with call.state.use(call, session, acts=True) as current:
         field = await find_field(current.page, selector, timeout)
         if field.kind != "select":
             raise ToolError("action_failed", f"{selector!r} is not a select element. Click it, then its option.")

@@ -51,7 +51,7 @@ async def navigate(
     need a login. Reports a captcha if one shows. Then use snapshot or get_html to read the page."""
     parse_url(url)
     state = _LOAD_STATES.get(wait_for.strip().lower() or "load")
-    async with call.state.use(call.caller, session, opens=True) as current:
+    async with call.state.use(call, session, opens=True) as current:
         reached = await current.tab.goto(url, state or "domcontentloaded")
         if state is None:
             await find(current.page, wait_for, current.seconds, visible=False)
@@ -67,4 +67,4 @@ async def close(
     session: SessionName = None,
 ) -> Closed:
     """Close a browser session's page. A named session's login stays saved unless forget is true."""
-    return Closed(closed=await call.state.close(call.caller, session, forget=forget))
+    return Closed(closed=await call.state.close(call, session, forget=forget))

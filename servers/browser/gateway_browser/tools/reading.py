@@ -48,7 +48,7 @@ class Screenshot(TypedDict):
 )
 async def get_html(call: Call[Sessions], selector: Part = None, session: SessionName = None) -> str:
     """Get the rendered HTML of the open browser page, as it stands after its JavaScript has run."""
-    async with call.state.use(call.caller, session) as current:
+    async with call.state.use(call, session) as current:
         if not selector:
             return current.secrets.hide(await current.tab.html())
         element = await find(current.page, selector, _FIND_SECONDS, visible=False)
@@ -66,7 +66,7 @@ async def get_html(call: Call[Sessions], selector: Part = None, session: Session
 async def snapshot(call: Call[Sessions], selector: Part = None, session: SessionName = None) -> Snapshot:
     """Get a compact text outline of what can be read and clicked on the open browser page, frames included. Links,
     buttons and fields have references such as [e12], which work as selectors until the next snapshot."""
-    async with call.state.use(call.caller, session) as current:
+    async with call.state.use(call, session) as current:
         text = await current.tab.read(partial(_outline, current, selector))
         return Snapshot(**await current.state(), snapshot=current.secrets.hide(text))
 
@@ -98,7 +98,7 @@ async def screenshot(
 ) -> Screenshot:
     """Take a screenshot of the open browser page or one element. Gives the picture, and the path of its PNG file,
     which the vision tools accept."""
-    async with call.state.use(call.caller, session) as current:
+    async with call.state.use(call, session) as current:
         element = await find(current.page, selector, _FIND_SECONDS) if selector else None
         png = await photograph(current.page, current.seconds, element=element, full_page=full_page)
     path = await anyio.to_thread.run_sync(call.state.screenshots.save, png, call.caller)

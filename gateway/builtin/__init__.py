@@ -1,0 +1,1 @@
+"""The `gateway_*` tools, which are the same on every route."""

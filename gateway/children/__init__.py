@@ -1,1 +1,0 @@
-"""Child servers: links to them, what they offer, and their supervision."""

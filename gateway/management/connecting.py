@@ -1,0 +1,97 @@
+"""The entry by which a client starts the gateway."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from gateway.errors import ConfigError
+from gateway.files import read_text
+from gateway.management.editing import read_if_any
+from gateway.settings.clients import CLIENTS, Client
+from gateway.settings.config import ConfigSource
+from gateway.settings.dialects import Entry, Location, is_gateway
+from gateway.settings.variables import OPEN_PROJECT, VARIABLE, read_env_file
+from gateway.settings.workspace import WORKSPACE
+
+# A first call may include an install, and a person's answer before it.
+PATIENCE_SECONDS = 600
+_KEPT_OPTIONS = ("--config", "--home", "--expose", "--profile", "--reply-within")
+
+
+def gateway_entry(client: Client, source: ConfigSource, *, search_mode: bool, is_committed: bool = False) -> Entry:
+    """For a file that `is_committed`, it has no path of this machine, so `gateway` must be on everyone's PATH."""
+    command, *options = ["gateway"] if is_committed else source.launch_line()
+    mode = ["--expose", "search"] if search_mode else []
+    entry: Entry = {"command": command, "args": [*options, "serve", "--shared", *mode]}
+    if client.name in ("vscode", "claude-code"):
+        entry = {"type": "stdio", **entry}
+    if client.timeout_unit:
+        entry["timeout"] = round(PATIENCE_SECONDS / client.timeout_unit)
+    # These two withhold variables that an entry does not name.
+    names = _variables_from_environment(source)
+    if client.name == "codex":
+        entry |= {"tool_timeout_sec": PATIENCE_SECONDS, **({"env_vars": names} if names else {})}
+    if client.name in ("cursor", "vscode") and _depends_on_folder(source):
+        entry["env"] = {WORKSPACE: OPEN_PROJECT}  # They may start the gateway elsewhere.
+    if client.name == "gemini" and names:
+        entry["env"] = {name: f"${name}" for name in names}
+    return entry
+
+
+def renewed(earlier: Entry, new: Entry, *, keeps_mode: bool) -> Entry:
+    """What a person has added to the entry stays: dropping a `--profile` would give the client more rights."""
+    replaced = {word for word in new["args"] if word.startswith("--")} | (set() if keeps_mode else {"--expose"})
+    kept: list[str] = []
+    words = iter(map(str, earlier.get("args", ())))
+    for word in words:
+        if (option := word.partition("=")[0]) in _KEPT_OPTIONS:
+            given = [word] if "=" in word else [word, next(words, "")]
+            kept += [] if option in replaced else given
+    env = new.get("env", {}) | earlier.get("env", {})
+    return new | earlier | {"command": new["command"], "args": new["args"] + kept} | ({"env": env} if env else {})
+
+
+def place_in(client: Client, document: Entry) -> tuple[Location, Entry]:
+    """Where the gateway's entry goes, and what an earlier one holds. A stranger named `gateway` is left alone."""
+    section = document.get(client.section)
+    entries = section if isinstance(section, dict) else {}
+    name = next((name for name, entry in entries.items() if is_gateway(entry) and "command" in entry), None)
+    name = name or ("mcp-tool-gateway" if "gateway" in entries else "gateway")
+    return (client.section, name), entries.get(name, {})
+
+
+def lines_to_paste(client: Client, entry: Entry) -> str:
+    document = {client.section: {"gateway": entry}}
+    if client.name != "codex":
+        return json.dumps(document, indent=2, ensure_ascii=False)
+    import tomlkit
+
+    return tomlkit.dumps(document).rstrip()
+
+
+def unshared_entries() -> Iterator[tuple[Client, Path]]:
+    """The clients whose entry starts a gateway of their own, as entries did before there was `--shared`."""
+    for client in CLIENTS.values():
+        in_project = [Path(client.project_file).absolute()] if client.project_file else []
+        for path in dict.fromkeys((*client.existing_user_files(), *in_project)):
+            with contextlib.suppress(ConfigError, OSError):
+                _, entry = place_in(client, read_if_any(path))
+                if is_gateway(entry) and "command" in entry and "--shared" not in entry.get("args", ()):
+                    yield client, path
+
+
+def _depends_on_folder(source: ConfigSource) -> bool:
+    text = _config_text(source)
+    return OPEN_PROJECT in text or '"projects"' in text
+
+
+def _config_text(source: ConfigSource) -> str:
+    return read_text(source.path) if source.path.exists() else ""
+
+
+def _variables_from_environment(source: ConfigSource) -> list[str]:
+    used = {match[1] for match in VARIABLE.finditer(_config_text(source)) if match[1]}
+    return sorted(used - {WORKSPACE, *read_env_file(source.env_file)})

@@ -1,0 +1,195 @@
+"""Looks for what is wrong, or costly, and says how to mend it."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from gateway.context import Caller
+from gateway.errors import CallError, SwitchedOff
+from gateway.install.versions import newest_version
+from gateway.management.connecting import unshared_entries
+from gateway.management.extras import missing_setup
+from gateway.management.globs import unmatched_globs
+from gateway.management.servers import ServerManager
+from gateway.processes.environment import ProgramNotFound, find_program, search_path
+from gateway.protocol.codec import dumps_text
+from gateway.runtime.server import Server
+from gateway.settings.packages import Kind, program_name
+from gateway.tools.finder import Finder
+
+CHARS_PER_TOKEN = 4
+COSTLY_TOKENS = 25_000
+AT_ONCE = 4
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "note", "warning", "problem"]
+    subject: str
+    message: str
+    fix: str = ""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What a server's tools take of a model's context, when all are listed."""
+
+    name: str
+    tools: int
+    characters: int
+    tokens: int
+
+
+class Doctor:
+    def __init__(self, manager: ServerManager, finder: Finder, caller: Caller, *, offline: bool) -> None:
+        self._supervisor = manager.supervisor
+        self._finder = finder
+        self._caller = caller
+        self._registry = manager.registries.of(caller.client)
+        self._source = self._registry.config.source
+        self._installer = self._supervisor.installer
+        self._servers = list(self._registry.servers.values())
+        self._path = search_path(caller.client.workspace.variables)
+        self._offline = offline
+        self._turns = asyncio.Semaphore(AT_ONCE)
+
+    async def findings(self) -> list[Finding]:
+        of_servers = [finding for found in await asyncio.gather(*map(self._server, self._servers)) for finding in found]
+        return [
+            *self._config(),
+            *self._clients(),
+            self._node(),
+            *self._browser(),
+            self._model(),
+            *of_servers,
+            *self._uninstalled(),
+            *self._tools(),
+        ]
+
+    def costs(self) -> list[Cost]:
+        sizes: dict[str, list[int]] = {}
+        for tool in self._registry.tools_for(self._caller):
+            is_limited = tool.upstream and tool.upstream.spec.max_result_chars
+            sizes.setdefault(tool.server, []).append(len(dumps_text(tool.listed(with_output_schema=not is_limited))))
+        costs = [Cost(name, len(each), sum(each), sum(each) // CHARS_PER_TOKEN) for name, each in sizes.items()]
+        return sorted(costs, key=lambda cost: -cost.characters)
+
+    def _config(self) -> Iterator[Finding]:
+        source, config = self._source, self._registry.config
+        yield Finding("ok", "config", "The built-in default." if source.is_default else str(source.path))
+        problems = {spec.problem for spec in config.servers.values()}
+        warnings = [warning for warning in config.warnings if warning not in problems]
+        for warning in (*warnings, *unmatched_globs(self._registry)):
+            yield Finding("warning", "config", warning, f"Edit {source.path}")
+        for project in (project for project in config.projects if not project.is_dir()):
+            message = f"The project folder {project} does not exist, so no client sees its servers."
+            yield Finding("warning", "config", message, f"Correct it under 'projects' in {source.path}")
+        if os.name != "nt" and source.env_file.is_file() and source.env_file.stat().st_mode & 0o077:
+            yield Finding(
+                "warning", "variables", f"Other users can read {source.env_file}.", f"chmod 600 {source.env_file}"
+            )
+
+    def _clients(self) -> Iterator[Finding]:
+        for client, path in unshared_entries():
+            message = f"Each of its windows starts a gateway of its own ({path}). With --shared, all use one."
+            file = [] if path == client.user_file() else ["--file", str(path)]
+            yield Finding("note", client.title, message, self._source.command("connect", client.name, *file))
+
+    def _node(self) -> Finding:
+        try:
+            return Finding("ok", "Node.js", find_program("node", self._path, self._source.folder))
+        except ProgramNotFound:
+            names = [server.spec.name for server in self._servers if _needs_node(server)]
+            message = f"Not found, and needed by {', '.join(names)}." if names else "Not found; npm servers need it."
+            return Finding("problem" if names else "note", "Node.js", message, "Install Node.js 20 or later.")
+
+    def _browser(self) -> Iterator[Finding]:
+        """An installed server is asked itself, since it knows more places and its own settings."""
+        waiting = [server.spec for server in self._servers if not self._installer.is_ready(server.spec)]
+        if name := next((spec.name for spec in waiting if spec.manifest and spec.manifest.base.setup), None):
+            for program in _BROWSERS:
+                try:
+                    yield Finding("ok", "Chromium", find_program(program, self._path, self._source.folder))
+                    return
+                except ProgramNotFound:
+                    continue
+            message = "None is on the PATH. Installing the server looks further, and offers a download."
+            yield Finding("note", "Chromium", message, self._installer.consent.command(name))
+
+    def _model(self) -> Finding:
+        settings = self._registry.config.settings.search
+        if self._finder.has_model(self._registry.config):
+            return Finding("ok", "search model", "None is needed." if settings.backend == "keyword" else "It is here.")
+        fix = self._source.command("tools", "search", "anything")
+        return Finding("note", "search model", "Not here yet. The first search downloads it.", fix)
+
+    async def _server(self, server: Server) -> list[Finding]:
+        spec, command = server.spec, self._source.command
+        if spec.problem:
+            return [
+                Finding(
+                    "problem", spec.name, spec.problem, f"Mend that, or run: {command('servers', 'disable', spec.name)}"
+                )
+            ]
+        if not self._installer.is_ready(spec):
+            return []
+        async with self._turns:
+            try:
+                link = await self._supervisor.ensure_started(server, self._caller)
+                found = [Finding("ok", spec.name, f"It answers, in the {link.era} era.")]
+            except CallError as error:
+                found = [
+                    Finding(
+                        "problem", spec.name, error.message, f"Read its log: {command('servers', 'logs', spec.name)}"
+                    )
+                ]
+            await self._supervisor.stop(server, self._caller.client)
+            if found[0].level == "ok" and await missing_setup(spec, self._supervisor):
+                message = "It needs a further download, such as a browser."
+                found.append(Finding("warning", spec.name, message, command("servers", "install", spec.name)))
+            return [*found, *await self._newer(server)]
+
+    def _uninstalled(self) -> Iterator[Finding]:
+        specs = (server.spec for server in self._servers)
+        if names := [spec.name for spec in specs if not spec.problem and not self._installer.is_ready(spec)]:
+            message = f"{', '.join(names)}. The first call of each asks to install it."
+            yield Finding("note", "not installed", message, self._source.command("servers", "install", "--all"))
+
+    async def _newer(self, server: Server) -> list[Finding]:
+        spec, source = server.spec, self._source
+        install = self._installer.find(spec.package)
+        if self._offline or not install or not spec.package:
+            return []
+        newest = await newest_version(spec, source.home.data, self._supervisor.launcher)
+        if newest in (None, install.version):
+            return []
+        update = source.command("servers", "update", spec.name)
+        fix = f"Change the version in {source.path}" if install.version in spec.package.spec else update
+        return [Finding("note", spec.name, f"Version {newest} is out; {install.version} is installed.", fix)]
+
+    def _tools(self) -> Iterator[Finding]:
+        for tool in dict.fromkeys(self._registry.catalog.by_name.values()):
+            if tool.refusal and not isinstance(tool.refusal, SwitchedOff):
+                fix = (
+                    self._source.command("servers", "approve", tool.server) if tool.upstream else "Edit that workflow."
+                )
+                yield Finding("problem", tool.full_name, tool.refusal.message, fix)
+            elif tool.schema_error:
+                message = f"It is left out of tools/list for its input schema: {tool.schema_error}"
+                yield Finding(
+                    "warning", tool.full_name, message, "Tell its author. gateway_call_tool still reaches it."
+                )
+        tokens = sum(cost.tokens for cost in self.costs())
+        if tokens > COSTLY_TOKENS and self._registry.config.settings.expose == "all":
+            message = f"Listing all tools takes about {tokens:,} tokens of every conversation."
+            yield Finding("note", "context", message, 'Set "expose": "search" in mcpSettings.')
+
+
+def _needs_node(server: Server) -> bool:
+    package, program, _ = server.spec.launch
+    return bool(package and package.kind is Kind.NPM) or program_name(program or "") in ("node", "npx", "npm")

@@ -1,0 +1,216 @@
+"""Brings servers from clients' configs into the gateway's."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gateway.errors import ConfigError, UnknownName
+from gateway.management.editing import Editor, read_if_any
+from gateway.management.entries import Entries, is_switched_on
+from gateway.management.secret_store import SecretStore
+from gateway.protocol.codec import as_object
+from gateway.settings.clients import CLIENTS, Client, client_named, recognise
+from gateway.settings.config import RESERVED_NAMES, ConfigSource
+from gateway.settings.dialects import (
+    CLIENT_TIMEOUT_SECONDS,
+    Dialect,
+    Entry,
+    Found,
+    Location,
+    is_gateway,
+    says_what_to_run,
+)
+from gateway.settings.variables import OPEN_PROJECT, Expansion, load_variables
+from gateway.settings.workspace import Workspace
+
+_LAUNCH_KEYS = ("command", "args", "env", "url", "headers", "use", "package", "config", "includeTools", "excludeTools")
+
+
+@dataclass(frozen=True)
+class Origin:
+    path: Path
+    client: Client | None = None
+
+
+class Target(NamedTuple):
+    """An entry of the gateway's config."""
+
+    project: Path | None
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """What becomes of one entry of a client's."""
+
+    origin: Origin
+    found: Found
+    target: Target | None = None
+    """None if it is skipped."""
+    entry: Entry | None = None
+    """Only if it is new in the gateway's config."""
+    remark: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.found.name} in {self.found.project}" if self.found.project else self.found.name
+
+
+def origins(wanted: str | None) -> list[Origin]:
+    """A file, one client's files, or those of all clients."""
+    client = client_named(wanted) if wanted else None
+    if wanted and not client:
+        if not (path := Path(wanted).expanduser().absolute()).is_file():
+            raise UnknownName("client or file", wanted, CLIENTS, f"Give a file, or one of: {', '.join(CLIENTS)}.")
+        return [Origin(path)]
+    found: dict[Path, Origin] = {}
+    for one in [client] if client else CLIENTS.values():
+        in_project = [Path(one.project_file).absolute()] if one.project_file else []
+        found |= {path: Origin(path, one) for path in (*in_project, *one.existing_user_files()) if path.is_file()}
+    if not found:
+        where = f"of {client.title} at {client.user_file()}" if client else "of any known client"
+        raise ConfigError(f"There is no config {where}. Give the path of its file.")
+    return list(found.values())
+
+
+class Import:
+    """Each server keeps its scope: a project's go under that project, unless `flatten` makes all of them global."""
+
+    def __init__(self, source: ConfigSource, *, flatten: bool = False) -> None:
+        workspace = Workspace.here()
+        self.items: list[Item] = []
+        self.new: dict[Target, Entry] = {}
+        self.secrets = SecretStore(source)
+        self._source = source
+        self._folder = workspace.folder
+        self._entries = Entries(source, workspace.folder)
+        self._flatten = flatten or not self._entries.takes_projects
+        self._expand = Expansion(load_variables(source.env_file, workspace))
+        # By project, and with their secrets still in them, to compare.
+        self._known: dict[Path | None, dict[str, Any]] = {}
+        self._amendments: dict[Location, Any] = {}
+
+    def read(self, origin: Origin) -> None:
+        if origin.path.resolve() == self._source.path.resolve():
+            return
+        document = read_if_any(origin.path)
+        origin = Origin(origin.path, origin.client or recognise(origin.path, document))
+        dialect = Dialect(origin.path, document, origin.client, self._folder)
+        for found in dialect.entries():
+            problem = "a private server of that name takes its place" if dialect.is_hidden(found) else _why_not(found)
+            self.items.append(Item(origin, found, remark=problem) if problem else self._plan(origin, found))
+        for found in () if self._flatten else dialect.exceptions():
+            self._plan_exception(origin, found)
+
+    def write(self, editor: Editor) -> None:
+        self.secrets.save()
+        if changes := {self._location(target): entry for target, entry in self.new.items()} | self._amendments:
+            editor.change_config(self._source, changes)
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.new or self._amendments)
+
+    def _location(self, target: Target) -> Location:
+        return *self._entries.section(target.project), target.name
+
+    def _known_in(self, project: Path | None) -> dict[str, Any]:
+        return self._known.setdefault(project, dict(self._entries.under(project)))
+
+    def _plan(self, origin: Origin, found: Found) -> Item:
+        project = None if self._flatten else found.project
+        entry, known = _as_it_ran(found.entry, origin, project), self._known_in(project)
+        for name, other in known.items():
+            target = Target(project, name)
+            if self._launch(other) == self._launch(entry) and self._share_folder(target, entry, found, origin):
+                if target in self.new and is_switched_on(entry):
+                    self._amend(target, enabled=None, disabled=None)
+                return Item(origin, found, target, remark=f"already there as {name}")
+        target = Target(project, _free_name(found.name, origin, {*RESERVED_NAMES, *known}))
+        known[target.name] = entry
+        self.new[target] = self.secrets.without_secrets(target.name, entry)
+        remark = f"renamed, as {found.name} is taken" if target.name != found.name else ""
+        return Item(origin, found, target, self.new[target], remark)
+
+    def _plan_exception(self, origin: Origin, found: Found) -> None:
+        """A global server that is switched off in one project stays off there, under the name that it has now."""
+        imported = (item.target for item in self.items if item.origin is origin and item.found.name == found.name)
+        everywhere = next((target for target in imported if target and target.project is None), None)
+        if everywhere and everywhere.name not in (known := self._known_in(found.project)):
+            target = Target(found.project, everywhere.name)
+            known[target.name] = self.new[target] = dict(found.entry)
+            self.items.append(Item(origin, found, target, self.new[target]))
+
+    def _launch(self, entry: Any) -> list[Any]:
+        return [self._expand(as_object(entry).get(key) or None) for key in _LAUNCH_KEYS]
+
+    def _share_folder(self, target: Target, entry: Entry, found: Found, origin: Origin) -> bool:
+        """Whether the known entry can run where this one ran. If need be, it now runs in whichever project is open."""
+        theirs, mine = self._known[target.project][target.name].get("cwd"), entry.get("cwd")
+        if theirs == mine or target.project:
+            return bool(theirs == mine)
+        folders = [Path(str(self._expand(folder))) for folder in (mine, theirs) if folder]
+        words = [entry.get("command"), *(entry["args"] if isinstance(entry.get("args"), list) else ())]
+        if found.names_folder or any(_is_in(folder, word) for folder in folders for word in words):
+            return False
+        if theirs == OPEN_PROJECT or not (origin.client and origin.client.runs_in_project):
+            return True
+        first = next((item.found for item in self.items if item.target == target and item.entry), None)
+        if first.names_folder if first else theirs and not _is_a_clients_folder(folders[-1]):
+            return False
+        self._amend(target, cwd=OPEN_PROJECT)
+        return True
+
+    def _amend(self, target: Target, **values: Any) -> None:
+        known = self._known[target.project]
+        known[target.name] = known[target.name] | values
+        for key, value in values.items():
+            if target not in self.new:
+                self._amendments[*self._location(target), key] = value
+            elif value is None:
+                self.new[target].pop(key, None)
+            else:
+                self.new[target][key] = value
+
+
+def _free_name(name: str, origin: Origin, taken: set[str]) -> str:
+    stem = f"{name}-{origin.client.name}" if origin.client else f"{name}-imported"
+    candidates = (name, stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 3)))
+    return next(candidate for candidate in candidates if candidate not in taken and candidate.strip())
+
+
+def _is_a_clients_folder(folder: Path) -> bool:
+    """Then an earlier import, and no person, is likely to have chosen it."""
+    return any(
+        _is_in(folder, client.project_file) or folder in (path.parent for path in client.existing_user_files())
+        for client in CLIENTS.values()
+    )
+
+
+def _why_not(found: Found) -> str | None:
+    if is_gateway(found.entry):
+        return "it is the gateway itself"
+    if not says_what_to_run(found.entry):
+        return found.problem or "it has neither a command nor a URL"
+    return found.problem
+
+
+def _as_it_ran(entry: Entry, origin: Origin, project: Path | None) -> Entry:
+    """With a client's patience, and in a folder where its relative paths hold."""
+    timeout = entry.get("toolTimeout")
+    entry = {**entry, "toolTimeout": max(timeout if isinstance(timeout, int | float) else 0, CLIENT_TIMEOUT_SECONDS)}
+    folder = str(entry.get("cwd", ""))
+    if entry.get("command") and not folder.startswith(("$", "~")):
+        entry["cwd"] = str(((not origin.client and project) or origin.path.parent) / folder)
+    if project and entry.get("cwd") == str(project):  # A project's servers run there anyway.
+        del entry["cwd"]
+    return entry
+
+
+def _is_in(folder: Path, word: object) -> bool:
+    try:
+        return isinstance(word, str) and bool(word) and not Path(word).is_absolute() and (folder / word).exists()
+    except (OSError, ValueError):
+        return False

@@ -1,0 +1,157 @@
+"""Installing, updating, restarting and approving the servers that a caller sees."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gateway.calls.breaker import Breaker
+from gateway.context import Caller
+from gateway.errors import ConfigError, GatewayError, UnknownName
+from gateway.management.extras import missing_setup, run_setup
+from gateway.management.status import ServerStatus, statuses
+from gateway.runtime.instance import Instance
+from gateway.runtime.server import Server
+from gateway.runtime.supervisor import Supervisor
+from gateway.settings.specs import ServerSpec
+from gateway.settings.workspace import Workspace
+from gateway.tools.registries import Registries
+from gateway.tools.registry import Registry
+from gateway.tools.tool import Tool
+
+
+@dataclass(frozen=True)
+class ServerManager:
+    """Servers go by their names in the caller's project. An unknown or disabled one raises an `RpcError`."""
+
+    registries: Registries
+    supervisor: Supervisor
+    breaker: Breaker
+
+    def statuses(self, caller: Caller) -> list[ServerStatus]:
+        return statuses(self._registry(caller), self.supervisor, caller)
+
+    def find(self, name: str, caller: Caller) -> Server:
+        return self._registry(caller).server(name, caller)
+
+    def spec(self, name: str, caller: Caller) -> ServerSpec:
+        """Also of a disabled server."""
+        specs = {name: spec for name, spec in self._registry(caller).config.servers.items() if caller.may_see(name)}
+        if name not in specs:
+            raise UnknownName("server", name, specs, "`gateway servers list` shows them.")
+        return specs[name]
+
+    def is_installed(self, name: str, caller: Caller) -> bool:
+        return self.supervisor.installer.is_ready(self.spec(name, caller))
+
+    def needs_consent(self, name: str, caller: Caller) -> bool:
+        return self.supervisor.installer.needs_consent(self.spec(name, caller))
+
+    def version(self, name: str, caller: Caller) -> str | None:
+        install = self.supervisor.installer.find(self.spec(name, caller).package)
+        return (install.version or None) if install else None
+
+    async def start(self, name: str, caller: Caller, tool: str | None = None) -> list[Tool]:
+        """Install the server if need be, after asking, and start it. Gives its tools as it lists them now.
+
+        With `tool`, as what the server is needed for, a remembered no holds. Without, the person is asked again.
+        """
+        server = self.find(name, caller)
+        await self.supervisor.ensure_started(server, caller, tool)
+        return [one for one in self._registry(caller).tools_for(caller) if one.upstream is server]
+
+    async def stop(self, name: str, caller: Caller) -> None:
+        """Only the instance that this caller's calls reach."""
+        await self.supervisor.stop(self.find(name, caller), caller.client)
+
+    async def install(self, name: str, caller: Caller, confirm: Callable[[str], bool]) -> list[Tool]:
+        """Like `start`, but also offers the server's further download, such as a browser, to `confirm`."""
+        spec, installer = self.find(name, caller).spec, self.supervisor.installer
+        if spec.problem:  # Its variables can be set later.
+            await installer.require_consent(spec, caller)
+            await installer.install(spec, caller)
+        tools = await self.start(name, caller)
+        if (setup := await missing_setup(spec, self.supervisor)) and confirm(setup.question):
+            await run_setup(spec, self.supervisor, setup)
+        return tools
+
+    async def update(self, name: str, caller: Caller) -> bool:
+        """Move to the newest version that the entry allows. Gives whether that is another."""
+        spec = self.find(name, caller).spec
+        before = self.supervisor.installer.find(spec.package)
+        await self.supervisor.installer.update(spec, caller)
+        await self.start(name, caller)
+        return before is None or (before.version or None) != self.version(name, caller)
+
+    async def uninstall(self, name: str, caller: Caller) -> bool:
+        """Gives whether it was installed."""
+        return await self.supervisor.installer.uninstall(self.spec(name, caller))
+
+    async def restart(self, name: str, caller: Caller) -> int:
+        """Restart the server's instances, whichever clients they serve, and give how many were running.
+
+        If none was, one is started for the caller, so that a failure to start shows now.
+        """
+        server = self.find(name, caller)
+        instances = self.supervisor.instances_of(server.spec)
+        running = sum(await asyncio.gather(*map(self._restart, instances)))
+        if not running:
+            await self.supervisor.ensure_started(server, caller, linger=server.spec.idle_timeout)
+        return running
+
+    def log(self, name: str, caller: Caller, lines: int) -> list[str]:
+        return self.supervisor.log_of(self.spec(name, caller)).read(lines)
+
+    async def approve(self, name: str, caller: Caller, confirm: Callable[[dict[str, str]], bool]) -> dict[str, str]:
+        """With `pinTools`: show `confirm` how each tool has changed, and accept that if it agrees."""
+        server, pins = self.find(name, caller), self._registry(caller).pins
+        await self.start(name, caller)
+        await self.stop(name, caller)  # What is approved must be what was shown.
+        if differences := pins.differences(server):
+            if not confirm(differences):
+                raise GatewayError("These tools stay withheld. Where nobody can be asked, --yes approves them.")
+            pins.approve(server)
+        return differences
+
+    async def log_in(self, name: str, caller: Caller) -> list[Tool]:
+        from gateway.runtime.remote.oauth import log_in
+
+        await log_in(self._remote(name, caller), self._registry(caller).config.source)
+        return await self.start(name, caller)
+
+    async def log_out(self, name: str, caller: Caller) -> None:
+        from gateway.runtime.remote.oauth import log_out
+
+        await log_out(self._remote(name, caller), self._registry(caller).config.source)
+
+    @contextlib.asynccontextmanager
+    async def in_project(self, project: Path | None, caller: Caller) -> AsyncIterator[Caller]:
+        """The caller as if it worked in that project or, with None, where it is but in no project."""
+        here = caller.client.workspace
+        workspace = Workspace(project or here.folder, here.variables, picks_project=project is not None)
+        client = replace(caller.client, workspace=workspace, project=None, chosen_project=None)
+        self.registries.open(self.registries.load(workspace), lambda warning: None)
+        try:
+            yield replace(caller, client=client)
+        finally:
+            await self.registries.close(workspace)
+
+    async def _restart(self, instance: Instance) -> bool:
+        link = instance.open_link
+        await instance.stop()
+        self.breaker.reset(instance)
+        if link:
+            await instance.link(link.era)
+        return link is not None
+
+    def _remote(self, name: str, caller: Caller) -> ServerSpec:
+        spec = self.find(name, caller).spec
+        if spec.problem or not spec.entry.url:
+            raise ConfigError(spec.problem or f"{name} has no 'url'. Only remote servers have a sign-in.")
+        return spec
+
+    def _registry(self, caller: Caller) -> Registry:
+        return self.registries.of(caller.client)

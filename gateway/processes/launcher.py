@@ -1,0 +1,42 @@
+"""The one place where programs are started, and so where platforms differ."""
+
+from __future__ import annotations
+
+import asyncio
+import subprocess
+import sys
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from gateway.processes import windows
+from gateway.processes.process import Command, OnData, Process
+from gateway.processes.reaper import Reaper
+
+
+class Launcher:
+    """Nothing that it starts outlives the gateway, even if that is killed."""
+
+    def __init__(self) -> None:
+        self._reaper = Reaper()
+
+    async def spawn(self, command: Command, on_stdout: OnData, on_stderr: OnData) -> Process:
+        """The caller must `stop` the process, also after it has exited: it may have left descendants."""
+        loop, process = asyncio.get_running_loop(), Process(self._reaper, on_stdout, on_stderr)
+        argv, env, folder = command.argv, command.env, command.folder
+        if sys.platform != "win32":
+            await loop.subprocess_exec(lambda: process, *argv, env=env, cwd=folder, start_new_session=True)
+            return process
+        argv, flags = windows.without_npm_shim(argv), subprocess.CREATE_NO_WINDOW
+        if windows.is_batch_file(argv[0]):
+            line = windows.batch_command_line(argv)
+            await loop.subprocess_shell(lambda: process, line, env=env, cwd=folder, creationflags=flags)
+        else:
+            await loop.subprocess_exec(lambda: process, *argv, env=env, cwd=folder, creationflags=flags)
+        return process
+
+    def removing_if_killed(self, folder: Path) -> AbstractContextManager[None]:
+        """If the gateway is killed inside the block, the folder is removed."""
+        return self._reaper.watching_folder(folder)
+
+    def close(self) -> None:
+        self._reaper.close()

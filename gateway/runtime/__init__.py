@@ -1,0 +1,1 @@
+"""Running servers: their instances, who shares them, and the links to them."""

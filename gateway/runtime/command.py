@@ -1,0 +1,68 @@
+"""Turns a server's spec and install into the command that starts it."""
+
+import json
+import os
+import posixpath
+from collections.abc import Mapping
+from pathlib import Path
+
+from gateway.files import file_name
+from gateway.install import npm, python
+from gateway.install.ledger import Install
+from gateway.processes.environment import ProgramNotFound, child_environment, find_program, installer_environment
+from gateway.processes.process import Command
+from gateway.settings.home import Home
+from gateway.settings.packages import Kind
+from gateway.settings.specs import ServerSpec
+
+
+def command_for(spec: ServerSpec, inherited: Mapping[str, str], install: Install | None, home: Home) -> Command:
+    """Raises ProgramNotFound or OSError where the child cannot be started."""
+    package, program, args = spec.launch
+    if spec.folder == home.data:
+        home.data.mkdir(parents=True, exist_ok=True)
+    if not spec.folder.is_dir():
+        raise ProgramNotFound(f"its working folder {spec.folder} does not exist.")
+    env = child_environment({**inherited, **_settings(spec, home), **spec.env})
+    if package and package.kind is Kind.LAUNCHER:
+        env = {**installer_environment(spec.variables), **env}
+    elif package and install:
+        folder = home.installs / install.folder
+        is_npm = package.kind is Kind.NPM
+        env["PATH"] = os.pathsep.join([str(folder / (npm.BIN if is_npm else python.BIN)), env["PATH"]])
+        program = program or _entry_point(install, package.name)
+        if is_npm:
+            node = find_program("node", env["PATH"], spec.folder)
+            if os.name == "nt" and install.programs.get(program, "").endswith("js"):  # Spares the .cmd shim.
+                program, args = node, [str(folder / install.programs[program]), *args]
+    if spec.manifest and spec.manifest.makes_folders:
+        _make_folders(spec)
+    return Command([find_program(program or "", env["PATH"], spec.folder), *args], env, spec.folder)
+
+
+def _settings(spec: ServerSpec, home: Home) -> dict[str, str]:
+    settings = {"MCP_SERVER_CONFIG": json.dumps(spec.config)} if spec.config else {}
+    if spec.manifest:
+        # Named after the server that really runs, so data survives renaming its entry and is shared by its aliases.
+        folder = home.server_data / file_name(spec.manifest.base.name)
+        settings |= {"MCP_SERVER_DATA_DIR": str(folder)} if spec.is_bundled else {}
+        for variable, name in spec.manifest.data_files.items():
+            folder.mkdir(parents=True, exist_ok=True)
+            settings[variable] = str(folder / name)
+    return settings
+
+
+def _entry_point(install: Install, package_name: str | None) -> str:
+    if (own := posixpath.basename(package_name or "")) in install.programs:
+        return own
+    if len(set(install.programs.values())) == 1:
+        return next(iter(install.programs))
+    choices = ", ".join(install.programs) or "none"
+    raise ProgramNotFound(f"{install.package} has no one entry point (it has: {choices}). Name one as 'command'.")
+
+
+def _make_folders(spec: ServerSpec) -> None:
+    """Only those beside the config: a missing absolute path is more likely a typo or an unmounted disk."""
+    for folder in map(Path, spec.launch.args):
+        if not folder.is_absolute() and not folder.name.startswith("-"):
+            (spec.folder / folder).mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,163 @@
+"""Gets servers installed and started, and knows the state of each. One serves all workspaces of a gateway."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import os
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable
+
+from gateway.context import Caller, Client
+from gateway.errors import GatewayError
+from gateway.install.installer import Installer
+from gateway.processes.launcher import Launcher
+from gateway.processes.log import ServerLog
+from gateway.protocol.eras import Era
+from gateway.runtime.connect import Connector
+from gateway.runtime.instance import Instance
+from gateway.runtime.link import Link
+from gateway.runtime.pool import Pool
+from gateway.runtime.server import Server
+from gateway.runtime.states import AT_REST, Event, State
+from gateway.runtime.status_files import InstanceStatus, StatusFiles
+from gateway.settings.config import ConfigSource
+from gateway.settings.specs import ServerSpec
+from gateway.tasks import Background
+
+# A server that was started to be listed is often called next.
+LINGER_SECONDS = 30.0
+RELIST_PATIENCE_SECONDS = 1.0
+LEAVE_SECONDS = 10.0
+# Of several instances of one server, the first of these that any is in stands for all.
+_STATES_BY_WEIGHT = (State.RUNNING, State.STARTING, State.STOPPING, State.FAILED, State.BACKOFF, State.STOPPED)
+
+
+class Supervisor:
+    def __init__(self, source: ConfigSource, reload_config: Callable[[], Awaitable[None]]) -> None:
+        self.source = source
+        self.launcher = Launcher()
+        self.installer = Installer(source, self.launcher, self._folders_in_use)
+        self._connector = Connector(source, self.installer, self.launcher)
+        self.pool = Pool(self._connector, self._on_event)
+        self.starts: Counter[str] = Counter()
+        self.restarts: Counter[str] = Counter()
+        """Starts after a failure. Both are by the server's qualified name."""
+        self._reload_config = reload_config
+        self._status_files = StatusFiles(source.home.run)
+        self._background = Background()
+        self._is_closed = False
+
+    async def ensure_installed(self, server: Server, caller: Caller, tool: str | None = None) -> None:
+        """Install the server if need be, after asking. `tool` is what the person is told that it is needed for."""
+        if self._is_closed:
+            raise GatewayError("This gateway is closed. Make calls inside its `async with` block.")
+        server.check_usable()
+        if not self.installer.is_ready(server.spec):
+            await self.installer.require_consent(server.spec, caller, tool)
+            await self._reload_config()  # A question can stay open for long, and the server be disabled meanwhile.
+            server.check_usable()
+            await self.installer.install(server.spec, caller)
+
+    async def ensure_started(
+        self, server: Server, caller: Caller, tool: str | None = None, linger: float = LINGER_SECONDS
+    ) -> Link:
+        """Install and start the caller's instance of the server, and wait until its snapshot is current."""
+        await self.ensure_installed(server, caller, tool)
+        lease = await self.pool.lease(server, caller)
+        try:
+            link = await lease.link()
+            await lease.instance.until_listed()
+            return link
+        finally:
+            lease.release(linger=linger)
+
+    async def until_listed(self, servers: Iterable[Server]) -> None:
+        """Wait briefly until the changes that running servers have announced are in their snapshots."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(RELIST_PATIENCE_SECONDS):
+                for instance in self.pool.running(servers):
+                    await instance.until_listed()
+
+    async def stop(self, server: Server, client: Client) -> None:
+        """Stop the instances that this client's calls reach."""
+        await asyncio.gather(*(instance.stop() for instance in self.pool.used_by(server, client)))
+
+    def instances_of(self, spec: ServerSpec) -> list[Instance]:
+        """Whichever clients they serve."""
+        return [one for one in self.pool if one.key.server == spec.qualified_name and not one.is_retired]
+
+    def state_of(self, server: Server) -> State:
+        spec = server.spec
+        state = weightiest([instance.state for instance in self.instances_of(spec)])
+        if state not in AT_REST:
+            return state
+        if spec.problem:
+            return State.NEEDS_SETUP
+        if self.installer.is_installing(spec):
+            return State.INSTALLING
+        return state if self.installer.is_ready(spec) else State.NOT_INSTALLED
+
+    def log_of(self, spec: ServerSpec) -> ServerLog:
+        return self._connector.log_of(spec)
+
+    def elsewhere(self) -> list[InstanceStatus]:
+        """What the other gateway processes that share this home are running."""
+        return self._status_files.others()
+
+    def roots_changed(self, client: Client) -> None:
+        """The client's own instances are told. Of shared ones, its next call finds one that has the new roots."""
+        client.roots = None
+        for instance in self.pool:
+            if instance.owner is client and (link := instance.open_link) and link.era is Era.LEGACY:
+                link.peer.notify("notifications/roots/list_changed")
+
+    def leave(self, client: Client) -> None:
+        for instance in self.pool if client.window else ():
+            manifest, link = instance.server.spec.manifest, instance.open_link
+            if link and manifest and manifest.base.on_leave and client in instance.clients and not instance.owner:
+                self._background.start(_say_goodbye(link, manifest.base.on_leave, client))
+        self.pool.leave(client)
+
+    async def close(self) -> None:
+        self._is_closed = True
+        await self._background.close()
+        await self.installer.close()
+        await self.pool.close()
+        self._status_files.close()
+        self.launcher.close()
+
+    def _on_event(self, instance: Instance, event: Event) -> None:
+        if event is Event.START:
+            self.starts[instance.key.server] += 1
+            self.restarts[instance.key.server] += bool(instance.lifecycle.failures)
+        self._status_files.write(self._statuses())
+
+    def _statuses(self) -> list[InstanceStatus]:
+        return [
+            InstanceStatus(
+                gateway_pid=os.getpid(),
+                config=str(self.source.path),
+                server=instance.key.server,
+                fingerprint=instance.server.spec.fingerprint,
+                # Older releases read these files too, and know no `stopping`.
+                state=State.STOPPED if instance.state is State.STOPPING else instance.state,
+                pids=[instance.pid] if instance.pid else [],
+                install_folder="" if instance.state in AT_REST else instance.install_folder,
+            )
+            for instance in self.pool
+            if instance.state is not State.STOPPED
+        ]
+
+    def _folders_in_use(self) -> set[str]:
+        return {status.install_folder for status in (*self._statuses(), *self.elsewhere())}
+
+
+def weightiest(states: list[State]) -> State:
+    return next((state for state in _STATES_BY_WEIGHT if state in states), State.STOPPED)
+
+
+async def _say_goodbye(link: Link, tool: str, client: Client) -> None:
+    with contextlib.suppress(GatewayError, TimeoutError):  # It only frees memory.
+        async with asyncio.timeout(LEAVE_SECONDS):
+            await link.call("tools/call", {"name": tool, "arguments": {}}, Caller(client))

@@ -1,1 +1,0 @@
-"""Moving in: importing from clients, connecting them, and finding what is wrong."""

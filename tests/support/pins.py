@@ -1,0 +1,17 @@
+"""The versions of other people's packages that tests and benchmarks install, so that no new release can fail them."""
+
+FILESYSTEM = "@modelcontextprotocol/server-filesystem@2026.8.31"
+EVERYTHING = "@modelcontextprotocol/server-everything@2026.8.31"
+MEMORY = "@modelcontextprotocol/server-memory@2026.8.31"
+SEQUENTIAL_THINKING = "@modelcontextprotocol/server-sequential-thinking@2026.8.31"
+TYPESCRIPT_SDK = "@modelcontextprotocol/sdk@1.32.3"
+CONFORMANCE = "@modelcontextprotocol/conformance@0.2.0-alpha.12"
+GEMINI_CLI = "@google/gemini-cli@0.72.0"
+NODE_22 = "node@22.23.3"
+
+TIME = "mcp-server-time==2026.10.19"
+GIT = "mcp-server-git==2026.10.19"
+FASTMCP = "fastmcp==4.2.10"
+TORCH = "torch==2.13.0"
+SENTENCE_TRANSFORMERS = "sentence-transformers==6.3.0"
+TOKENIZERS_1 = "tokenizers==1.0.0"
