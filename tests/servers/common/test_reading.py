@@ -167,9 +167,16 @@ async def test_an_item_of_a_feed_is_an_item_of_a_batch(templates, template):
 async def test_feeds_and_sitemaps_are_read_as_their_entries(parsing, search, site, xml, text, links):
     for body, kind in [(xml, "text/xml"), (gzip.compress(b"\xef\xbb\xbf" + xml.encode()), "application/gzip")]:
         url = site.add("/feed", Reply(body, headers={"Content-Type": kind}))
-        assert (await search.call("get_page_content", url=url))["text"] == text
+        page = await search.call("get_page_content", url=url)
+        assert (page["text"], page["warnings"]) == (text, [])
         assert (await parsing.call("extract_article", url=url))["text"] == text
         assert [link["url"] for link in await parsing.call("extract_links", url=url)] == links
+
+
+async def test_a_feed_that_was_cut_short_is_read_with_a_warning(search, site):
+    page = await search.call("get_page_content", url=site.add("/feed", SITEMAP[:-30]))
+    assert page["text"].startswith("https://example.com/a")
+    assert page["warnings"][0].startswith("The XML is damaged")
 
 
 async def test_a_gzip_file_is_unpacked_within_the_limit(parsing, site):

@@ -57,3 +57,9 @@ async def test_a_table_of_contents_is_the_content_of_its_page(parsing):
     html = f"<main><h1>Guide</h1><ul>{chapters}</ul></main><div><p>{OWN}</div>"
     article = await parsing.call("extract_article", html=html)
     assert article["text"].splitlines() == [f"- Chapter {number}" for number in range(40)]
+
+
+async def test_a_huge_page_inside_a_form_is_read(parsing):
+    rows = "".join(f"<p>Clause <b>{number}</b>." for number in range(11_000))
+    article = await parsing.call("extract_article", html=f"<p>Printed today<form>{rows}</form>")
+    assert article["text"].endswith("Clause 10999.")

@@ -3,6 +3,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from gateway_common.reading.dates import Hints, parse
+
 pytestmark = pytest.mark.anyio
 NOW = "2026-03-04T10:00:00Z"
 
@@ -104,3 +106,14 @@ async def test_an_unknown_zone_gets_a_suggestion(utility):
     failure = await utility.failure("normalize_timezone", date=NOW, tz="Europe/Berlim")
     assert failure.startswith("invalid_timezone")
     assert "Europe/Berlin" in failure
+
+
+def test_common_forms_are_read_as_dateparser_reads_them():
+    chance = random.Random(4)
+    months = ["Jan", "february", "MAR", "May", "December", "3", "04", "12", "13"]
+    for _ in range(60):
+        month, day = chance.choice(months), chance.choice(["1", "04", "12", "13", "28"])
+        gap = " " if month.isalpha() else chance.choice("/-")
+        text = gap.join([*chance.sample([day, month], 2), "2026"]) + chance.choice(["", " 9:05", ", 23:59:01"])
+        if (day, month) != ("13", "13"):
+            assert parse(text, Hints()) == parse(text, Hints(language="en")), text  # A language goes to dateparser.

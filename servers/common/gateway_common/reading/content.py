@@ -22,6 +22,7 @@ Prose = Counter[int]
 
 _NOT_LETTER = re.compile(r"[\W_]+")
 _LEAST_PROSE_CHARS = 25  # A shorter text, such as a menu's, may be in the answer by chance.
+_LEAST_ARTICLE_CHARS = 300
 _CORE_SHARE = 0.9
 _MAX_JUDGED_DEPTH = 40  # Each level reads all the text below it again.
 
@@ -97,6 +98,8 @@ def _is_under_one_heading(node: LexborNode) -> bool:
 def _trim(scope: LexborNode, whole: LexborNode, prose: Prose) -> None:
     """Inside `whole` a part goes only for a reason, and outside it a part stays only for one."""
     way = {node.mem_id for node in (whole, *ancestors(whole))}
+    # On a page with next to no prose, such as an index, what looks like furniture stays if it is most of the text.
+    bulk = len(inline_text(scope)) / 2 if prose[scope.mem_id] < _LEAST_ARTICLE_CHARS else None
     pending = [(scope, False, 0)]
     while pending:
         node, is_inside, depth = pending.pop()
@@ -105,8 +108,11 @@ def _trim(scope: LexborNode, whole: LexborNode, prose: Prose) -> None:
             if child.mem_id in way or prose[child.mem_id]:
                 if child.tag not in TEXT_BLOCKS:
                     pending.append((child, is_inside, 0))
-            elif not (is_inside or (scope.tag != "body" and is_section(child))) or is_furniture(child):
+            elif not (is_inside or (scope.tag != "body" and is_section(child))):
                 child.remove(recursive=False)
+            elif is_furniture(child):
+                if bulk is None or len(inline_text(child)) <= bulk:
+                    child.remove(recursive=False)
             elif child.tag not in TEXT_BLOCKS and depth < _MAX_JUDGED_DEPTH:
                 pending.append((child, True, depth + 1))
 

@@ -22,6 +22,8 @@ def select(scope: LexborHTMLParser | LexborNode, selector: str) -> list[LexborNo
         nodes = scope.css(_CONTAINS.sub(_for_lexbor, selector.strip()))
     except SelectolaxError:
         raise _invalid(selector) from None
+    if "," not in selector:
+        return nodes
     # Lexbor gives an element once for each part of a selector list that it matches.
     return list({node.mem_id: node for node in nodes}.values())
 

@@ -32,6 +32,13 @@ _TIME_RANGE = re.compile(
     r" \d\d?(?::\d\d)? ?(?:[ap]m)? ?[-–] ?\d\d?(?::\d\d)? ?[ap]m\b| \d\d?:\d\d ?[-–] ?(?:1[2-9]|2\d):\d\d",
     re.IGNORECASE,
 )
+# dateparser takes milliseconds for each date, and a list may hold thousands, so the commonest forms go without it.
+_PLAIN = re.compile(
+    r"(?P<first>\d\d?|[A-Za-z]+)[ ./-](?P<second>\d\d?|[A-Za-z]+)(?:, |[ ./-])(?P<year>[12]\d{3})"
+    r"(?:,? (?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<seconds>\d\d))?)?"
+)
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:end]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for end in (3, None)}
 _AT_LEAST = re.compile(r"(?<=\d)\+(?= [^\W\d])")
 _LENGTHS = {"year": 4, "quarter": 7, "month": 7, "week": 10, "day": 10}
 
@@ -139,6 +146,16 @@ def _readings(text: str, hints: Hints, now: datetime) -> list[_Reading]:
 
 
 def _read(text: str, order: Order | None, language: str | None, now: datetime) -> _Reading | None:
+    if language is None and (plain := _PLAIN.fullmatch(text)):
+        day, month = plain.group("first", "second")
+        if day.isalpha() or (month.isdecimal() and order == "MDY"):
+            day, month = month, day
+        if day.isdecimal() and (month.lower() in _MONTHS or (month.isdecimal() and order in ("MDY", "DMY"))):
+            return _plain_reading(plain, day, _MONTHS.get(month.lower()) or int(month), order)
+    return _read_any(text, order, language, now)
+
+
+def _read_any(text: str, order: Order | None, language: str | None, now: datetime) -> _Reading | None:
     from dateparser.date import DateDataParser  # type: ignore[import-untyped]
 
     settings: dict[str, Any] = {
@@ -161,6 +178,14 @@ def _read(text: str, order: Order | None, language: str | None, now: datetime) -
                     if found.period == "quarter":
                         moment = moment.replace(month=moment.month - (moment.month - 1) % 3, day=1)
                     return _Reading(moment, found.period, order)
+    return None
+
+
+def _plain_reading(plain: re.Match[str], day: str, month: int, order: Order | None) -> _Reading | None:
+    hour, minute, seconds = (int(each or 0) for each in plain.group("hour", "minute", "seconds"))
+    with suppress(ValueError):
+        moment = datetime(int(plain["year"]), month, int(day), hour, minute, seconds)
+        return _Reading(moment, "time" if plain["hour"] else "day", order)
     return None
 
 

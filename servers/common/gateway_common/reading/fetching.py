@@ -41,8 +41,8 @@ async def fetch(fetcher: Fetcher, url: str, accept: str = _ACCEPT) -> Fetched:
         if _is_file(response) or "\0" in (text := await response.text())[:1024]:
             return Fetched(response, None)
         page = Page(text, response.url)
-        if not ("html" in response.media_type or _MARKUP.match(text)):
-            return Fetched(response, page, is_markup=may_be_xml(text))
+        if not ("html" in response.media_type or _MARKUP.match(text) or may_be_xml(text)):
+            return Fetched(response, page)
         notices = await run_cpu(find_notices, page, asked)
         if notices.forward is None:
             return Fetched(response, replace(page, warnings=notices.warnings), is_markup=True)

@@ -10,6 +10,7 @@ _SPECIAL = re.compile(
     r"`|(?<! )\*|\*(?! )|(?<!\w)_+|(?<!_)_++(?!\w)|\\(?![^\W_])|\](?=[(:])|~(?=~)|<(?![ =\d])|&(?=#?\w+;)"
 )
 _MAY_BE_SPECIAL = re.compile(r"[`*_\\\]~<&]")
+_MAX_SPANNED_COLUMNS = 100  # Spans that push one another aside would make a small table huge.
 _ENTITIES = {"<": "&lt;", "&": "&amp;"}
 _BLOCK_START = re.compile(r"^( ?(?:\d{1,9}(?=[.)](?: |$))|(?=(?:#{1,6}|[-+*])(?: |$)|>|[-=][-= ]*$)))")
 _BRACKET = re.compile(r"\\.|`+.*?`+|!\[.*?\]\(.*?\)|\[[^\[\]\\]*\](?![(\[])|([\[\]])")
@@ -116,8 +117,9 @@ def table(rows: list[list[tuple[str, int, int]]]) -> str:
         for text, down, across in row:
             while x in grid[y]:
                 x += 1
-            for line in grid[y : y + down]:
-                line.update(dict.fromkeys(range(x, x + across), ""))
+            is_spanning = x < _MAX_SPANNED_COLUMNS
+            for line in grid[y : y + (down if is_spanning else 1)]:
+                line.update(dict.fromkeys(range(x, x + across if is_spanning else x), ""))
                 line[x] = " ".join(text.split()).replace("|", "\\|")
     width = max(max(line) for line in grid) + 1
     lines = [[line.get(x, "") for x in range(max(line) + 1 if y else width)] for y, line in enumerate(grid)]

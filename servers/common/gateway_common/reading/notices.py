@@ -7,10 +7,11 @@ from urllib.parse import urldefrag, urlsplit
 from selectolax.lexbor import LexborHTMLParser
 
 from gateway_common.reading.links import absolute, document_base
-from gateway_common.reading.page import Page
+from gateway_common.reading.page import Page, may_be_xml
 from gateway_common.reading.text import block_text, inline_text
+from gateway_common.reading.xml import parse_xml
 
-SHELL = (
+_SHELL = (
     "The page is nearly empty until its scripts run, and they are not run here. "
     "Open it with the browser server, and read it there or pass its get_html as html."
 )
@@ -37,6 +38,10 @@ class Notices:
 
 def find_notices(page: Page, asked: str) -> Notices:
     """`asked` is the address from which redirects led to this page."""
+    faults: list[str] = []
+    if may_be_xml(source := page.source()) and parse_xml(source, faults) is not None:
+        advice = "so entries may be missing. Fetch it again, or read it as it is with the http server."
+        return Notices(warnings=tuple(f"The XML is damaged ({fault[:100]}), {advice}" for fault in faults[:1]))
     tree = page.parse()
     reveal_noscript(tree)
     text = block_text(tree.body) if tree.body else ""
@@ -48,7 +53,7 @@ def find_notices(page: Page, asked: str) -> Notices:
         advice = "Log in with the browser server, open the page there, and pass its get_html as html."
         shown = where._replace(netloc=where.netloc.rpartition("@")[2]).geturl()
         return Notices(warnings=(f"The site gave a login form at {shown} in place of the page. {advice}",))
-    return Notices(warnings=(SHELL,) if is_short and _is_shell(tree, text) else ())
+    return Notices(warnings=(_SHELL,) if is_short and _is_shell(tree, text) else ())
 
 
 def reveal_noscript(tree: LexborHTMLParser) -> None:

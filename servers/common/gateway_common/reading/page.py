@@ -76,6 +76,8 @@ def _is_binary(html: str) -> bool:
 
 def _may_be_too_deep(html: str) -> bool:
     """Count opening against closing tags, since matching them up takes longer than parsing does."""
+    if html.count("<") <= MAX_DEPTH:
+        return False
     depth = 0
     for start in range(0, len(html), _WINDOW):
         window = html[start : start + _WINDOW]

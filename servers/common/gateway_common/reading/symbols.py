@@ -35,7 +35,7 @@ def drawn_value(scope: LexborNode) -> str:
         value = None if is_inner and is_hidden(node) else _value_of(node)
         if value != "":
             values.append(value or "")
-            done.update(inner.mem_id for inner in node.traverse())
+            done.update(inner.mem_id for inner in (node.traverse() if node.first_child else ()))
     return " ".join(" ".join(values).split())
 
 

@@ -107,6 +107,8 @@ def marks_around(node: LexborNode, before: str) -> tuple[str, str]:
 
 def _is_plain(node: LexborNode) -> bool:
     """Whether only shown inline text is inside, so that Lexbor's own much faster text is the same."""
+    if (first := node.first_child) is None or (first.is_text_node and first.next is None):
+        return True
     for inner in itertools.islice(node.traverse(), 1, None):
         tag = inner.tag
         if tag in _NOT_PLAIN or is_hidden(inner) or (tag in ICON_TAGS and is_cross(inner)):

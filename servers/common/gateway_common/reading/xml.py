@@ -16,8 +16,8 @@ _FEED_ROOTS = ("rss", "feed", "rdf:RDF", "urlset", "sitemapindex")
 _NOT_XML_ENTITY = re.compile(r"<!\[CDATA\[.*?\]\]>|&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-fA-F]+);)(\w+;)?", re.DOTALL)
 
 
-def parse_xml(source: str) -> Any:
-    """The root element in lxml, or None for what is better read as HTML."""
+def parse_xml(source: str, faults: list[str] | None = None) -> Any:
+    """The root element in lxml, or None for what is better read as HTML. What was mended is added to `faults`."""
     name = next((tag[1] for tag in _FIRST_TAG.finditer(source) if tag[1]), "html")
     if name.lower() == "html":
         return None
@@ -27,7 +27,10 @@ def parse_xml(source: str) -> Any:
         source = _NOT_XML_ENTITY.sub(_as_xml, source[source.find(f"<{name}") :])
     parser = etree.XMLParser(encoding="utf-8", resolve_entities=False, no_network=True, recover=is_feed)
     with suppress(etree.XMLSyntaxError):
-        return etree.fromstring(source.encode(errors="replace"), parser)
+        root = etree.fromstring(source.encode(errors="replace"), parser)
+        if faults is not None:
+            faults += [error.message for error in parser.error_log.filter_from_fatals()]
+        return root
     return None
 
 

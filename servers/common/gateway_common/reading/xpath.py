@@ -25,8 +25,8 @@ _CALL = re.compile(r"([a-zA-Z_][\w.:-]*)\s*\(")
 _CALLABLE = """and boolean ceiling comment concat contains count div false floor id lang last local-name mod name
     namespace-uri node normalize-space not number or position processing-instruction round starts-with string
     string-length substring substring-after substring-before sum text translate true re:test re:match re:replace"""
+_IGNORING_BAD_NAMES = suppress(ValueError)  # HTML allows names that lxml does not.
 _EXTENSIONS = {"re": "http://exslt.org/regular-expressions"}
-_SPACES = str.maketrans("\x0b\x0c", "  ")  # XML has neither.
 
 
 @dataclass(frozen=True)
@@ -161,13 +161,13 @@ def _element(node: LexborNode, make: Any) -> Any:
     except ValueError:
         element = make("unknown")
     for name, value in node.attributes.items():
-        with suppress(ValueError):  # HTML allows names that lxml does not.
+        with _IGNORING_BAD_NAMES:
             element.set(name, _for_xml(value))
     return element
 
 
 def _for_xml(text: str | None) -> str:
-    return text if text and text.isprintable() else without_controls(text or "").translate(_SPACES)
+    return without_controls(text).replace("\v", " ").replace("\f", " ") if text else ""
 
 
 @functools.lru_cache(maxsize=256)

@@ -1,9 +1,8 @@
 """Elements as flat records, and their text."""
 
 from collections.abc import Mapping
-from typing import cast
+from typing import Any, cast
 
-from selectolax.lexbor import LexborNode
 from typing_extensions import TypedDict
 
 from gateway_common.reading.budget import Budget
@@ -27,8 +26,8 @@ def find_elements(page: Page, selector: str, limit: int | None) -> list[Element]
     budget = Budget()
     elements = []
     for node in select(page.parse(), selector)[:limit]:
-        elements.append(describe(node))
-        budget.spend(len(elements[-1]["text"]))
+        budget.spend(len(text := text_of(node)))
+        elements.append(flat_element(node.tag or "", text, node.attributes))
     return elements
 
 
@@ -40,11 +39,10 @@ def find_attributes(page: Page, selector: str, names: list[str] | None) -> list[
     return found
 
 
-def describe(node: LexborNode) -> Element:
-    return flat_element(node.tag or "", text_of(node), node.attributes)
-
-
 def flat_element(tag: str, text: str, attributes: Mapping[str, str | None]) -> Element:
+    values: Any = attributes.values()
+    if None not in values and "".join(values).isprintable() and _RESERVED_KEYS.isdisjoint(attributes):
+        return {"tag": tag, "text": text, **attributes}  # type: ignore[typeddict-item]  # The usual case, and faster.
     element = {"tag": tag, "text": text}
     for name, value in attributes.items():
         element[f"@{name}" if name in _RESERVED_KEYS else name] = without_controls(value or "")
