@@ -20,9 +20,7 @@ def found(client, **arguments):
 def test_search_filters_and_explains_itself(client):
     assert found(client, query="kid_echo")[0] == "kid.echo"
     assert {name.partition(".")[0] for name in found(client, query="text", category="Testing")} == {"kid"}
-    assert found(client, query="visible text", server="parsing", limit=1, category=None) == [
-        "parsing.extract_text"
-    ]
+    assert found(client, query="without tags", server="parsing", limit=1, category=None) == ["parsing.extract_text"]
     assert code(client.call("gateway_search_tools", {"query": " "})) == "invalid_arguments"
     assert "parsing" in text(client.call("gateway_search_tools", {"query": "text", "server": "parsin"}))
     nothing = value(client.call("gateway_search_tools", {"query": "zzzqqq"}))
