@@ -12,10 +12,11 @@ from pathlib import Path
 
 from gateway.context import Caller
 from gateway.errors import CallError, Code
+from gateway.install.bundled import bundled_revision, install_bundled
 from gateway.install.consent import Consent
 from gateway.install.ledger import RECEIPT, Install, Ledger
 from gateway.install.npm import install_from_npm
-from gateway.install.python import bundled_revision, install_bundled, install_from_pypi
+from gateway.install.python import install_from_pypi
 from gateway.install.staging import Staging, StepFailed
 from gateway.processes.environment import ProgramNotFound, installer_environment
 from gateway.processes.launcher import Launcher
