@@ -7,11 +7,14 @@ import itertools
 import json
 import os
 import re
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 Stamp = tuple[int, int] | None
 
+RENAME_SECONDS = 5.0
 FALLBACK_ENCODING = "cp1252"
 _DECLARATION_BYTES = 64 * 1024
 # Files with these labels often use the wider encoding, as browsers know.
@@ -72,9 +75,22 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
             if durable:
                 file.flush()
                 os.fsync(descriptor)
-        Path(temporary).replace(path)
+        rename(Path(temporary), path)
     finally:
         Path(temporary).unlink(missing_ok=True)
+
+
+def rename(source: Path, target: Path) -> None:
+    """Windows refuses while either is open in another process, such as a virus scanner, so this may block a while."""
+    give_up = time.monotonic() + RENAME_SECONDS
+    while True:
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            if sys.platform != "win32" or time.monotonic() > give_up:
+                raise
+        time.sleep(0.05)
 
 
 def append_to_log(path: Path, line: bytes, *, max_bytes: int, older_files: int) -> None:

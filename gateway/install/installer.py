@@ -12,6 +12,7 @@ from pathlib import Path
 
 from gateway.context import Caller
 from gateway.errors import CallError, Code
+from gateway.files import rename
 from gateway.install.bundled import bundled_revision, install_bundled
 from gateway.install.consent import Consent
 from gateway.install.ledger import RECEIPT, Install, Ledger
@@ -151,7 +152,7 @@ class Installer:
                 fields = {"folder": name, "revision": _revision(package), "package": log.clean(built.package)}
                 install = built.model_copy(update=fields)
                 (staging / RECEIPT).write_text(install.model_dump_json(), encoding="utf-8")
-                staging.rename(self._root / name)
+                await asyncio.to_thread(rename, staging, self._root / name)
             self._record(install)
             log.note(f"Installed {install.package} {install.version}")
         finally:
