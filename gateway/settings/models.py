@@ -114,6 +114,9 @@ class ServerEntry(Section):
     category: str | None = Field(None, description="The category of this server's tools, for search.")
     include_tools: list[str] | None = Field(None, description="Offer only the tools that match these globs.")
     exclude_tools: list[str] = Field([], description="Never offer the tools that match these globs.")
+    listed: bool = Field(
+        True, description="`false` leaves its tools out of `tools/list`, unless pinned. Search and calls reach them."
+    )
     cache: bool | list[str] | None = Field(
         None, description="`true` caches read-only tools, a list caches those tools, `false` none."
     )
@@ -169,7 +172,7 @@ class Settings(Section):
     expose: Literal["all", "search"] = Field(
         "all", description="`search` lists only `pinnedTools` and the gateway's own tools."
     )
-    pinned_tools: list[str] = Field([], description="Names or globs of the tools that search mode lists too.")
+    pinned_tools: list[str] = Field([], description="Names or globs of the tools that are always listed.")
     max_result_chars: Chars = Field(
         0, description="A longer result is stored, and the client gets a preview and a reference. 0 is off."
     )

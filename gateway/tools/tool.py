@@ -97,6 +97,14 @@ class Tool:
     def is_repeatable(self) -> bool:
         return self.is_read_only or self.annotations.get("idempotentHint") is True
 
+    @property
+    def is_listed_by_default(self) -> bool:
+        """False for the tools of a server with `"listed": false`, and for workflows that call no others."""
+        if self.upstream:
+            return self.upstream.spec.entry.listed
+        is_known = 0 < len(self.parts) == len(self.calls)
+        return not is_known or any(part.is_listed_by_default for part in self.parts)
+
     @cached_property
     def policy(self) -> ToolPolicy:
         manifest = self.upstream.spec.manifest if self.upstream else None

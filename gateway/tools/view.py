@@ -54,7 +54,7 @@ class ClientView:
         return 0 if is_quick(tool) else self.registry.config.settings.max_result_chars
 
     def _is_exposed(self, tool: Tool) -> bool:
-        if tool.server == OWN_SERVER or not self.is_in_search_mode:
+        if tool.server == OWN_SERVER or (not self.is_in_search_mode and tool.is_listed_by_default):
             return True
         pinned = self.registry.config.settings.pinned_tools
         return any(fnmatchcase(name, glob) for glob in pinned for name in (tool.full_name, tool.listed_name))

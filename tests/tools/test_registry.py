@@ -132,3 +132,14 @@ def test_an_excluded_tool_and_a_disabled_server_are_gone_from_every_route(world)
     assert "servers enable off" in world.run("tools", "call", "off.echo", status=2).stderr
     assert not world.events("kid", "call")
     assert not world.events("off", "start")
+
+
+def test_an_unlisted_server_is_found_and_callable_and_lists_only_what_is_pinned(world):
+    tools = [{"name": "count", "description": "Count penguins"}, {"name": "pinned"}]
+    servers = {"quiet": world.child("quiet", tools=tools, listed=False), "kid": world.child("kid", tools=tools[:1])}
+    calls = {"wrap": ["quiet.count"], "outer": ["workflow.wrap"], "mixed": ["quiet.count", "kid.count"]}
+    workflows = {name: {"steps": [{"tool": tool} for tool in called]} for name, called in calls.items()}
+    client = world.configure(servers, {"workflows": workflows}, pinnedTools=["quiet.pinned"]).connect()
+    assert children_tools(client).keys() == {"quiet_pinned", "kid_count", "workflow_mixed"}
+    assert "quiet.count" in text(client.call("gateway_search_tools", {"query": "penguins"}))
+    assert value(client.call("quiet_count"))["server"] == "quiet"
