@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from gateway.protocol.codec import Json
     from gateway.settings.clients import Client
 
-CLIENT_NAMES = "claude-desktop, claude-code, cursor, vscode, windsurf, cline, gemini, codex or zed"
+CLIENT_NAMES = "claude-desktop, claude-code, cursor, vscode, windsurf, cline, gemini, codex, zed or opencode"
 Undo = Annotated[bool, typer.Option("--undo", help="Reverse the last run of this command.")]
 NoInstall = Annotated[bool, typer.Option("--no-install", help="Do not offer to install anything.")]
 Global = Annotated[bool, typer.Option("--global", help="Offer a project's servers in every folder.")]

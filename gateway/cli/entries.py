@@ -14,7 +14,7 @@ from gateway.errors import ConfigError, UnknownName, UsageError
 
 if TYPE_CHECKING:
     from gateway.management.entries import Entries
-    from gateway.settings.dialects import Entry
+    from gateway.settings.client_entries import Entry
 
 Names = Annotated[list[str], typer.Argument(help="Servers, as the config names them.")]
 

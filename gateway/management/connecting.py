@@ -10,9 +10,9 @@ from pathlib import Path
 from gateway.errors import ConfigError
 from gateway.files import read_text
 from gateway.management.editing import read_if_any
-from gateway.settings.clients import CLIENTS, Client
+from gateway.settings.client_entries import Entry, as_dict, command_line, is_gateway
+from gateway.settings.clients import CLIENTS, Client, Location, value_at
 from gateway.settings.config import ConfigSource
-from gateway.settings.dialects import Entry, Location, is_gateway
 from gateway.settings.variables import OPEN_PROJECT, VARIABLE, read_env_file
 from gateway.settings.workspace import WORKSPACE
 
@@ -28,6 +28,8 @@ def gateway_entry(client: Client, source: ConfigSource, *, search_mode: bool, is
     entry: Entry = {"command": command, "args": [*options, "serve", "--shared", *mode]}
     if client.name in ("vscode", "claude-code"):
         entry = {"type": "stdio", **entry}
+    if client.name == "opencode":
+        entry = {"type": "local", "command": command_line(entry)}
     if client.timeout_unit:
         entry["timeout"] = round(PATIENCE_SECONDS / client.timeout_unit)
     # These two withhold variables that an entry does not name.
@@ -43,24 +45,27 @@ def gateway_entry(client: Client, source: ConfigSource, *, search_mode: bool, is
 
 def renewed(earlier: Entry, new: Entry, *, keeps_mode: bool) -> Entry:
     """What a person has added to the entry stays: dropping a `--profile` would give the client more rights."""
-    replaced = {word for word in new["args"] if word.startswith("--")} | (set() if keeps_mode else {"--expose"})
+    replaced = {word for word in command_line(new) if word.startswith("--")} | (set() if keeps_mode else {"--expose"})
     kept: list[str] = []
-    words = iter(map(str, earlier.get("args", ())))
+    words = iter(command_line(earlier))
     for word in words:
         if (option := word.partition("=")[0]) in _KEPT_OPTIONS:
             given = [word] if "=" in word else [word, next(words, "")]
             kept += [] if option in replaced else given
     env = new.get("env", {}) | earlier.get("env", {})
-    return new | earlier | {"command": new["command"], "args": new["args"] + kept} | ({"env": env} if env else {})
+    line = (
+        {"command": new["command"], "args": new["args"] + kept} if "args" in new else {"command": new["command"] + kept}
+    )
+    return new | earlier | line | ({"env": env} if env else {})
 
 
 def place_in(client: Client, document: Entry) -> tuple[Location, Entry]:
     """Where the gateway's entry goes, and what an earlier one holds. A stranger named `gateway` is left alone."""
-    section = document.get(client.section)
-    entries = section if isinstance(section, dict) else {}
+    section = client.section_in(document)
+    entries = as_dict(value_at(document, section))
     name = next((name for name, entry in entries.items() if is_gateway(entry) and "command" in entry), None)
     name = name or ("mcp-tool-gateway" if "gateway" in entries else "gateway")
-    return (client.section, name), entries.get(name, {})
+    return (*section, name), entries.get(name, {})
 
 
 def lines_to_paste(client: Client, entry: Entry) -> str:
@@ -75,11 +80,10 @@ def lines_to_paste(client: Client, entry: Entry) -> str:
 def unshared_entries() -> Iterator[tuple[Client, Path]]:
     """The clients whose entry starts a gateway of their own, as entries did before there was `--shared`."""
     for client in CLIENTS.values():
-        in_project = [Path(client.project_file).absolute()] if client.project_file else []
-        for path in dict.fromkeys((*client.existing_user_files(), *in_project)):
+        for path in (*client.existing_user_files(), *client.files_in(Path.cwd())):
             with contextlib.suppress(ConfigError, OSError):
                 _, entry = place_in(client, read_if_any(path))
-                if is_gateway(entry) and "command" in entry and "--shared" not in entry.get("args", ()):
+                if is_gateway(entry) and "command" in entry and "--shared" not in command_line(entry):
                     yield client, path
 
 

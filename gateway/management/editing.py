@@ -18,9 +18,8 @@ from pydantic import BaseModel, Field, ValidationError
 from gateway.errors import ConfigError, UsageError
 from gateway.files import decode, encoding_of, file_name, read_text, write_atomically
 from gateway.management.jsonc import remove_member, set_member
-from gateway.settings.clients import CLIENTS, project_of
+from gateway.settings.clients import CLIENTS, Location, project_of
 from gateway.settings.config import ConfigSource
-from gateway.settings.dialects import Location
 from gateway.settings.documents import parse_document, read_document
 from gateway.settings.home import CONFIG_NAME, Home, shipped
 

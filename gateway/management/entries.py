@@ -11,9 +11,10 @@ from gateway.errors import UnknownName, UsageError
 from gateway.management.editing import Changes, Editor, read_if_any
 from gateway.management.secret_store import SecretStore
 from gateway.protocol.codec import as_object
-from gateway.settings.clients import recognise
+from gateway.settings.client_entries import Entry, says_what_to_run
+from gateway.settings.clients import Location, recognise
 from gateway.settings.config import RESERVED_NAMES, ConfigSource, check_entry
-from gateway.settings.dialects import Entry, Location, project_folder, says_what_to_run
+from gateway.settings.dialects import project_folder
 from gateway.settings.workspace import is_same_folder, project_holding
 
 
@@ -33,7 +34,7 @@ class Entries:
     def section(self, project: Path | None) -> Location:
         """The keys that lead to the entries of a project, or with None to the global ones."""
         if project is None:
-            return (self._client.section if self._client else "mcpServers",)
+            return self._client.section_in(self._document) if self._client else ("mcpServers",)
         if not self.takes_projects:
             raise UsageError(f"{self._source.path} is a client's own file, and has no projects. Use the gateway's.")
         known = (key for folder, key in self._projects.items() if is_same_folder(folder, project))

@@ -11,17 +11,10 @@ from gateway.management.editing import Editor, read_if_any
 from gateway.management.entries import Entries, is_switched_on
 from gateway.management.secret_store import SecretStore
 from gateway.protocol.codec import as_object
-from gateway.settings.clients import CLIENTS, Client, client_named, recognise
+from gateway.settings.client_entries import Entry, is_gateway, says_what_to_run
+from gateway.settings.clients import CLIENT_TIMEOUT_SECONDS, CLIENTS, Client, Location, client_named, recognise
 from gateway.settings.config import RESERVED_NAMES, ConfigSource
-from gateway.settings.dialects import (
-    CLIENT_TIMEOUT_SECONDS,
-    Dialect,
-    Entry,
-    Found,
-    Location,
-    is_gateway,
-    says_what_to_run,
-)
+from gateway.settings.dialects import Dialect, Found
 from gateway.settings.variables import OPEN_PROJECT, Expansion, load_variables
 from gateway.settings.workspace import Workspace
 
@@ -67,8 +60,7 @@ def origins(wanted: str | None) -> list[Origin]:
         return [Origin(path)]
     found: dict[Path, Origin] = {}
     for one in [client] if client else CLIENTS.values():
-        in_project = [Path(one.project_file).absolute()] if one.project_file else []
-        found |= {path: Origin(path, one) for path in (*in_project, *one.existing_user_files()) if path.is_file()}
+        found |= {path: Origin(path, one) for path in (*one.files_in(Path.cwd()), *one.existing_user_files())}
     if not found:
         where = f"of {client.title} at {client.user_file()}" if client else "of any known client"
         raise ConfigError(f"There is no config {where}. Give the path of its file.")
@@ -184,7 +176,7 @@ def _free_name(name: str, origin: Origin, taken: set[str]) -> str:
 def _is_a_clients_folder(folder: Path) -> bool:
     """Then an earlier import, and no person, is likely to have chosen it."""
     return any(
-        _is_in(folder, client.project_file) or folder in (path.parent for path in client.existing_user_files())
+        client.files_in(folder) or folder in (path.parent for path in client.existing_user_files())
         for client in CLIENTS.values()
     )
 

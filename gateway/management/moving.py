@@ -15,9 +15,11 @@ from gateway.management.entries import Entries, is_switched_on
 from gateway.management.importing import Import, Item, Target
 from gateway.management.servers import ServerManager
 from gateway.protocol.codec import as_object
-from gateway.settings.clients import Client, project_of
+from gateway.settings.client_entries import is_gateway
+from gateway.settings.client_rules import SWITCHED_OFF
+from gateway.settings.clients import Client, Location, project_of
 from gateway.settings.config import ConfigSource
-from gateway.settings.dialects import SWITCHED_OFF, Dialect, Location, is_gateway
+from gateway.settings.dialects import Dialect
 
 TryOut = Callable[[list[Target]], dict[Target, str]]
 
@@ -103,8 +105,7 @@ async def missing_installs(manager: ServerManager, caller: Caller, targets: Iter
 
 def unmoved_project_file(client: Client, moved: Path) -> Path | None:
     """The client's file in this folder, if it has servers. They may never have been approved, so they stay."""
-    path = Path(client.project_file or "").absolute()
-    if path == moved or not path.is_file() or not project_of(path, client):
+    if (path := next((path for path in client.files_in(Path.cwd()) if path != moved), None)) is None:
         return None
     with contextlib.suppress(ConfigError):
         found = Dialect(path, read_if_any(path), client, path.parent).entries()

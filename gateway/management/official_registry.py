@@ -13,7 +13,8 @@ import httpx2
 
 from gateway.errors import GatewayError, UsageError
 from gateway.protocol.codec import Json, as_object
-from gateway.settings.dialects import Entry, variable_name
+from gateway.settings.client_entries import Entry
+from gateway.settings.dialects import variable_name
 
 DEFAULT_URL = "https://registry.modelcontextprotocol.io"
 MAX_PAGES = 3

@@ -10,9 +10,10 @@ from typing import Any
 from gateway.errors import ConfigError
 from gateway.files import read_text, write_atomically
 from gateway.management.editing import editing_lock, read_if_any
+from gateway.settings.client_entries import Entry
 from gateway.settings.clients import recognise
 from gateway.settings.config import ConfigSource
-from gateway.settings.dialects import Entry, variable_name
+from gateway.settings.dialects import variable_name
 from gateway.settings.secrets import Secrets, without_scheme
 from gateway.settings.variables import map_texts, read_env_file
 

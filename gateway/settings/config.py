@@ -15,8 +15,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from gateway.errors import ConfigError
 from gateway.files import stamp
+from gateway.settings.client_entries import is_gateway
 from gateway.settings.clients import recognise
-from gateway.settings.dialects import Dialect, Found, is_gateway
+from gateway.settings.dialects import Dialect, Found
 from gateway.settings.documents import explain, read_document
 from gateway.settings.home import CONFIG_NAME, Home, chosen_config, shipped
 from gateway.settings.models import CONFIG_VERSION, ConfigFile, Profile, Project, ServerEntry, Settings

@@ -5,7 +5,8 @@ import pytest
 def world(world):
     """A person with a home folder of their own, and no config of the gateway's yet."""
     world.env["HOME"] = str(world.folder / "user")
-    world.env.pop("XDG_CONFIG_HOME", None)
+    for name in ("XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "npm_config_cache", "NPM_CONFIG_CACHE"):
+        world.env.pop(name, None)
     (world.folder / "user").mkdir()
     return world
 

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway.management.jsonc import remove_member, set_member
+from gateway.settings.client_entries import command_line
 from gateway.settings.clients import CLIENTS
 from tests.servers.support.site import Site
 from tests.support import pins
@@ -49,7 +50,7 @@ def test_the_entry_starts_this_gateway_from_anywhere(world, name):
     written = world.configure({"kid": world.child("kid")}).json("connect", name)["file"]
     with open(written) as file:  # noqa: PTH123
         entry = (tomllib if name == "codex" else json).loads(file.read())[CLIENTS[name].section]["gateway"]
-    with contextlib.closing(StdioClient([entry["command"], *entry["args"]], env={}, cwd="/")) as client:
+    with contextlib.closing(StdioClient(command_line(entry), env={}, cwd="/")) as client:
         assert text(client.open().call("kid_echo", {"text": "hi"})) == "hi"
 
 

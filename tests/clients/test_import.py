@@ -86,6 +86,16 @@ SAVED = {
         75,
         {**REMOTE, "enabled": False},
     ),
+    "opencode": (
+        "~/.config/opencode/opencode.jsonc",
+        f"""{{"$schema": "https://opencode.ai/config.json", "mcp": {{ // Mine
+        "local": {{"type": "local", "command": {json.dumps([sys.executable, str(CHILD)])}, "timeout": 90000,
+          "environment": {{"SEEN": "{{env:MINE}}{{env:UNSET}} {{file:PROJECT/word}} ${{MINE}}"}}}},
+        "far": {{"type": "remote", "url": "URL", "oauth": false, "enabled": false}}}}}}""",
+        "mine word ${MINE}",
+        90,
+        {**REMOTE, "enabled": False},
+    ),
 }
 
 
