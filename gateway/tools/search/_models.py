@@ -46,7 +46,7 @@ class OnnxModel:
         if weights is None:
             raise FileNotFoundError("it has no model.onnx, so it may need the sentence-transformers backend")
         with native_call():
-            import onnxruntime  # type: ignore[import-untyped]
+            import onnxruntime
 
             self._tokenizer = _tokenizer(self._folder / "tokenizer.json")
             options = onnxruntime.SessionOptions()

@@ -49,7 +49,11 @@ class State:
     def sql(self) -> Database:
         if self.settings.postgresql is None:
             return Sqlite(self.settings.sqlite or data_dir("storage") / "storage.sqlite3")
-        from gateway_storage.sql.postgres import Postgres
+        try:
+            from gateway_storage.sql.postgres import Postgres
+        except ImportError as error:  # Where psycopg has no wheel with libpq inside, it looks for the system's.
+            advice = "Install PostgreSQL's client tools and put their folder on the PATH, or use SQLite."
+            raise ToolError("needs_setup", f"PostgreSQL's library libpq was not found. {advice}") from error
 
         return Postgres(self.settings.postgresql, self.settings.connect_timeout)
 

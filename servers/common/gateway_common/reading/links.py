@@ -2,9 +2,9 @@
 
 import re
 
-from ada_url import check_url, join_url
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
+from upa_url import URL
 
 from gateway_common.errors import ToolError
 from gateway_common.reading.feeds import read_feed
@@ -36,11 +36,11 @@ def find_links(page: Page, base_url: str | None) -> list[Link]:
 
 def document_base(tree: LexborHTMLParser, address: str | None) -> str | None:
     """What relative URLs are resolved against: the page's `<base>`, else its address."""
-    if address and not (check_url(address) and "://" in address):
+    if address and not (parse_url(address) and "://" in address):
         raise ToolError("invalid_url", "The base must be an absolute URL, as in https://example.com/page.")
     if (tag := tree.css_first("base[href]")) is not None:
         declared = absolute(tag.attributes.get("href") or "", address)
-        if declared.lower().startswith(("http://", "https://")) and check_url(declared):
+        if declared.lower().startswith(("http://", "https://")) and parse_url(declared):
             return declared
     return address
 
@@ -48,10 +48,15 @@ def document_base(tree: LexborHTMLParser, address: str | None) -> str | None:
 def absolute(href: str, base: str | None) -> str:
     """Resolve `href`. It stays as written where there is no base, or it is malformed."""
     href = _IGNORED_IN_URLS.sub("", without_controls(href)).strip()
+    return str(parse_url(href, base) or href) if base else href
+
+
+def parse_url(address: str, base: str | None = None) -> URL | None:
+    """None if a browser would refuse it."""
     try:
-        return join_url(base, href) if base else href
-    except ValueError:
-        return href
+        return URL.parse(address, base) if base else URL.parse(address)
+    except TypeError:  # Half of a surrogate pair, which JSON can carry.
+        return None
 
 
 def image_source(image: LexborNode) -> str:

@@ -5,10 +5,9 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urldefrag
 
-from ada_url import check_url, parse_url
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from gateway_common.reading.links import absolute, label_of
+from gateway_common.reading.links import absolute, label_of, parse_url
 from gateway_common.reading.nodes import ancestors, is_hidden, name_words
 from gateway_common.reading.text import inline_text, one_line, shortened
 
@@ -51,7 +50,7 @@ def next_page(tree: LexborHTMLParser, base: str | None) -> NextPage:
         url = urldefrag(absolute(_href(control), base)).url
         if not _href(control):
             warnings.append(_unlinked(_label(control) or "Next"))
-        elif not (check_url(url) and url.startswith("http")):
+        elif not (parse_url(url) and url.startswith("http")):
             warnings.append(
                 f"The list goes on at {shortened(url, 200)}. Give this page's url, so that it can be found."
             )
@@ -95,7 +94,8 @@ def _unfinished(tree: LexborHTMLParser) -> str | None:
 
 
 def _host(url: str) -> str:
-    return parse_url(url)["host"].removeprefix("www.")
+    parsed = parse_url(url)
+    return str(parsed.host).removeprefix("www.") if parsed else ""
 
 
 def _href(control: LexborNode) -> str:

@@ -11,7 +11,10 @@ from gateway_vision.settings import OcrEngine
 
 MAX_SECONDS = 100
 _RAPID_LANGUAGES = {"eng", "chi_sim"}
-_ADD_THE_EXTRA = 'add "extras": ["ocr"] to this server\'s entry in the config'
+_ADD_THE_EXTRA = (
+    'add "extras": ["ocr"] to this server\'s entry in the config. That needs Python 3.14 or older (3.13 on macOS), '
+    "and does not work for Windows on Arm; Tesseract does"
+)
 
 
 async def read_text(image: bytes, lang: str, engine: OcrEngine, tesseract_path: str | None) -> str:
