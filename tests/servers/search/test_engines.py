@@ -51,6 +51,33 @@ async def test_each_engine_is_asked_in_its_own_terms(search, engines, engine, se
 
 
 @pytest.mark.parametrize(
+    ("engine", "field", "codes", "unknown"),
+    [
+        ("brave", "country", {"en-GB": "GB", "ja_jp": "JP", "en-IE": "ALL", "cs-CZ": "ALL"}, ["en-IE", "cs-CZ"]),
+        ("duckduckgo", "kl", {"ja-JP": "jp-jp", "ko-KR": "kr-kr", "zh-TW": "tw-tzh", "nb-NO": "no-no"}, []),
+        ("duckduckgo", "kl", {"en-GB": "uk-en", "sl-SI": "sl-sl", "ca-ES": "ct-ca", "es-US": "ue-es"}, []),
+        ("duckduckgo", "kl", {"fr-CA": "ca-fr", "en-DE": "de-de", "sw-KE": "wt-wt"}, ["sw-KE"]),
+    ],
+)
+async def test_an_engine_gets_only_regions_that_it_has(search, engines, engine, field, codes, unknown):
+    engines.add(PATHS[engine], getattr(replies, engine)(HITS))
+    for region, code in codes.items():
+        reply = await search.call("web_search", query="blue widgets", engine_order=[engine], region=region)
+        assert fields_of(engines.requests[-1])[field] == code
+        assert ("searched everywhere" in str(reply["warnings"])) == (region in unknown)
+
+
+async def test_searxng_s_limiter_lets_a_search_through(search, engines):
+    def limiter(request):
+        sent = request.headers
+        passes = "text/html" in sent["Accept"] and sent["Accept-Language"] and "gzip" in sent["Accept-Encoding"]
+        return replies.searxng(HITS) if passes else Reply("Too Many Requests", 429)
+
+    engines.add(PATHS["searxng"], limiter)
+    assert (await search.call("web_search", query="blue widgets", engine_order=["searxng"]))["count"] == 2
+
+
+@pytest.mark.parametrize(
     ("engine", "answer", "status", "detail"),
     [
         ("duckduckgo", replies.DUCKDUCKGO_BLOCK, "blocked", "a bot's"),
@@ -64,6 +91,8 @@ async def test_each_engine_is_asked_in_its_own_terms(search, engines, engine, se
         ("bing", replies.bing([{**HITS[1], "title": "Blue (band)"}]), "unrelated", "Blue (band)"),
         ("searxng", Reply("Forbidden", 403), "refused", "search.formats"),
         ("searxng", '{"results": [], "unresponsive_engines": [["qwant", "timeout"]]}', "error", "qwant"),
+        ("searxng", Reply("Too Many Requests", 429, NOW), "rate_limited", "pass_ip"),
+        ("brave", Reply('{"error": {"code": "VALIDATION", "detail": "Bad q."}}', 422), "error", "options. Bad q."),
         ("searxng", replies.searxng([]), "no_results", ""),
         ("searxng", '{"results": [{"href": "https://shop.test"}, 7]}', "unknown_markup", ""),
         ("brave", Reply('{"error": {"code": "SUBSCRIPTION_TOKEN_INVALID"}}', 422), "refused", "TOKEN_INVALID"),

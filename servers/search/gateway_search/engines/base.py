@@ -85,17 +85,25 @@ class Engine(ABC):
             raise unreachable(error) from None
 
     def browser_headers(self, query: Query) -> dict[str, str]:
-        languages = f"{query.language}-{query.country},{query.language};q=0.9" if query.region else "en-US,en;q=0.9"
-        return {"User-Agent": self.user_agent, "Accept": "text/html,*/*;q=0.8", "Accept-Language": languages}
+        return {"User-Agent": self.user_agent, "Accept": "text/html,*/*;q=0.8", "Accept-Language": languages_of(query)}
+
+    def warn_of_region(self, query: Query) -> None:
+        query.warnings.append(f"{self.name} has no region for {query.country}, so it searched everywhere.")
 
     def blocked(self, detail: str) -> PassedOver:
         return PassedOver("blocked", detail, self.settings.cooldown_s)
 
 
-def check_status(status: int, asked_pause: str | None = None) -> None:
+def languages_of(query: Query) -> str:
+    """The value for Accept-Language."""
+    return f"{query.language}-{query.country},{query.language};q=0.9" if query.region else "en-US,en;q=0.9"
+
+
+def check_status(status: int, asked_pause: str | None = None, rate_advice: str = "") -> None:
     if status == 429:
         pause = retry_after(asked_pause)
-        raise PassedOver("rate_limited", "It answered HTTP 429.", USUAL_PAUSE if pause is None else pause)
+        detail = f"It answered HTTP 429. {rate_advice}".strip()
+        raise PassedOver("rate_limited", detail, USUAL_PAUSE if pause is None else pause)
     if not 200 <= status < 300:
         raise PassedOver("error", f"It answered HTTP {status}.")
 

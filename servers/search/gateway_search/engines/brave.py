@@ -18,6 +18,10 @@ from gateway_search.engines.base import (
 from gateway_search.outcomes import Hit, PassedOver, Query, one_line, web_url, without_highlights
 
 _SHORT_PAUSE = 2  # The limit for each second is worth waiting out, and the one for each month is not.
+# It refuses a request that names any other.
+_COUNTRIES = (
+    "AR AT AU BE BR CA CH CL CN DE DK ES FI FR GB HK ID IN IT JP KR MX MY NL NO NZ PH PL PT RU SA SE TR TW US ZA"
+)
 
 
 class Brave(Engine):
@@ -29,7 +33,7 @@ class Brave(Engine):
     max_query_words = 50
 
     async def search(self, query: Query) -> list[Hit]:
-        fields = {"q": query.text, "count": query.limit, "country": query.country}
+        fields = {"q": query.text, "count": query.limit, "country": self._country(query)}
         if query.images:
             url = self.url("/res/v1/images/search")
             fields["safesearch"] = "off" if query.safe_search == "off" else "strict"
@@ -44,7 +48,10 @@ class Brave(Engine):
             response = await self.send(url, query, fields, headers)
         reply = json_object(response)
         if response.status in (401, 402, 403, 422):
-            code = one_line(as_object(reply.get("error")).get("code")) or f"HTTP {response.status}"
+            error = as_object(reply.get("error"))
+            code = one_line(error.get("code")) or f"HTTP {response.status}"
+            if code == "VALIDATION":  # A bad key has the same status.
+                raise PassedOver("error", f"It refused the query or its options. {one_line(error.get('detail'))[:200]}")
             raise PassedOver("refused", f"It answered {code}. Check engines.brave.api_key and your plan.")
         check_status(response.status, str(_pause(response.headers)))
         if not reply.keys() & {"type", "query", "web", "results"}:
@@ -60,6 +67,12 @@ class Brave(Engine):
             )
             for result in objects_in(holder.get("results", []))
         ]
+
+    def _country(self, query: Query) -> str | None:
+        if query.country is None or query.country in _COUNTRIES.split():
+            return query.country
+        self.warn_of_region(query)
+        return "ALL"
 
 
 def _pause(headers: httpx.Headers) -> float:

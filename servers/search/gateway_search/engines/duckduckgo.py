@@ -13,6 +13,15 @@ from gateway_search.outcomes import Hit, Query, one_line, path_at, web_url
 _CHALLENGE = "form#challenge-form, [class*=anomaly-modal], form[action*='anomaly.js']"
 _EMPTY = ".no-results, .result--no-result"
 _BANG = re.compile(r"(?<!\S)(![^\s\"]+)(?!\S)")
+# Its region codes. The first one of a country stands for that country's other languages too.
+_REGIONS = (
+    "ar-es at-de au-en be-nl be-fr bg-bg br-pt ca-en ca-fr ch-de ch-fr ch-it cl-es cn-zh co-es cz-cs de-de dk-da ee-et "
+    "es-es fi-fi fr-fr gr-el hk-tzh hr-hr hu-hu id-id id-en ie-en il-he in-en it-it jp-jp kr-kr lt-lt lv-lv mx-es "
+    "my-ms my-en nl-nl no-no nz-en pe-es ph-en ph-tl pl-pl pt-pt ro-ro ru-ru se-sv sg-en sk-sk sl-sl th-th tr-tr "
+    "tw-tzh ua-uk uk-en us-en ve-es vn-vi xa-ar xa-en za-en"
+)
+_OWN_COUNTRY_CODES = {"gb": "uk", "sa": "xa", "si": "sl"}
+_OWN_REGION_CODES = {"es-ca": "ct-ca", "us-es": "ue-es"}
 
 
 class DuckDuckGo(Engine):
@@ -29,7 +38,7 @@ class DuckDuckGo(Engine):
         fields = {
             "q": _BANG.sub(r'"\1"', query.text)[: self.max_query_chars],  # A bare !word redirects to another site.
             "b": "",
-            "kl": f"{query.country}-{query.language}".lower().replace("gb-", "uk-") if query.region else "wt-wt",
+            "kl": self._region(query),
             "df": query.time_range and query.time_range[0],
             "kp": {"off": "-2", "strict": "1"}.get(query.safe_search),
         }
@@ -47,6 +56,16 @@ class DuckDuckGo(Engine):
         if page.css_first(_EMPTY):
             return []
         raise unknown_markup()
+
+    def _region(self, query: Query) -> str:
+        if not query.country:
+            return "wt-wt"
+        country = _OWN_COUNTRY_CODES.get(query.country.lower(), query.country.lower())
+        exact = f"{country}-{query.language}"
+        if offered := [code for code in _REGIONS.split() if code.startswith(country)]:
+            return exact if exact in offered else _OWN_REGION_CODES.get(exact, offered[0])
+        self.warn_of_region(query)
+        return "wt-wt"
 
 
 def _html_hits(page: LexborHTMLParser) -> Iterator[Hit]:
