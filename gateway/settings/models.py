@@ -8,7 +8,7 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from gateway.errors import nearest
@@ -54,6 +54,11 @@ def _without_nulls(value: Any) -> Any:
     return {name: item for name, item in value.items() if item is not None} if isinstance(value, dict) else value
 
 
+def _as_words(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Words = Annotated[list[str], BeforeValidator(_as_words, json_schema_input_type=list[str] | str)]
 Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
 Variables = Annotated[dict[str, Text], BeforeValidator(_without_nulls)]
 RateText = Annotated[str, AfterValidator(_checked_rate)]
@@ -80,11 +85,26 @@ class Section(BaseModel):
 class OAuth(Section):
     """For `gateway servers login`, where a remote server needs more than its `url`."""
 
-    client_id: str | None = Field(None, description="Of a client that you registered yourself.")
+    # Codex writes these keys as `client_id`, and opencode has `scope`.
+    model_config = ConfigDict(validate_by_name=True)
+
+    client_id: str | None = Field(None, description="The id of a client that was registered beforehand.")
     client_secret: str | None = Field(None, description="That client's secret, if it has one.")
-    issuer: str | None = Field(None, description="Where that client is registered.")
-    scopes: list[str] | None = Field(None, description="Default: those that the server asks for.")
-    redirect_uri: str | None = Field(None, description="A loopback address. Default: one on a free port.")
+    issuer: str | None = Field(None, description="The provider to sign in at. Default: the one that the server names.")
+    scopes: Words | None = Field(
+        None,
+        validation_alias=AliasChoices("scopes", "scope"),
+        description="A list, or one string. Default: those that the server asks for.",
+    )
+    redirect_uri: str | None = Field(None, description="As registered. Default: a loopback address on a free port.")
+    callback_port: int | None = Field(
+        None, ge=0, le=65535, description="Short for the `redirectUri` `http://localhost:PORT/callback`."
+    )
+    resource: str | bool = Field(
+        True, description="The `resource` parameter, or `false` to leave it out. Default: what the server names."
+    )
+    assume_pkce: bool = Field(False, description="Go on although the provider's metadata does not mention PKCE.")
+    skip_issuer_check: bool = Field(False, description="Go on although the provider's metadata names another issuer.")
 
 
 class ServerEntry(Section):

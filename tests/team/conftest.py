@@ -5,6 +5,11 @@ from tests.team.provider import Provider
 
 
 @pytest.fixture
-def provider():
+def site():
     with Site() as site:
-        yield Provider(site)
+        yield site
+
+
+@pytest.fixture
+def provider(site):
+    return Provider(site)

@@ -24,13 +24,20 @@ def as_json(value, status=200, **headers):
 
 
 class Provider:
+    """Subclasses differ from the standards as some real provider does."""
+
+    issuer_path = ""
+    metadata_paths = ("/.well-known/oauth-authorization-server", "/.well-known/openid-configuration")
+    scopes = ()
+
     def __init__(self, site):
-        self.origin, self.is_down = site.origin, False
+        self.site, self.origin, self.is_down = site, site.origin, False
+        self.issuer, self.authorizations = site.origin + self.issuer_path, []
         self.refreshes, self.access_tokens, self.calls = 0, set(), []
         self.key = rsa.generate_private_key(65537, 2048)
-        self._codes, self._refresh_tokens, self._lock = {}, set(), threading.Lock()
-        metadata = {
-            "issuer": site.origin,
+        self._codes, self.refresh_tokens, self._lock = {}, set(), threading.Lock()
+        self.metadata = {
+            "issuer": self.issuer,
             "authorization_endpoint": site.add("/authorize", self._authorize),
             "token_endpoint": site.add("/token", self._token),
             "registration_endpoint": site.add("/register", self._register),
@@ -39,11 +46,25 @@ class Provider:
             "grant_types_supported": ["authorization_code", "refresh_token"],
             "code_challenge_methods_supported": ["S256"],
         }
-        for name in ("oauth-authorization-server", "openid-configuration"):
-            site.add(f"/.well-known/{name}", as_json(metadata))
+        for path in self.metadata_paths:
+            site.add(path, lambda request: as_json(self.metadata))
         self.mcp_url = site.add("/mcp", self._mcp)
-        protected = {"resource": self.mcp_url, "authorization_servers": [site.origin]}
-        self._resource_metadata = site.add("/.well-known/oauth-protected-resource/mcp", as_json(protected))
+        self.protected = {
+            "resource": self.mcp_url,
+            "authorization_servers": [self.issuer],
+            "scopes_supported": self.scopes,
+        }
+        path = "/.well-known/oauth-protected-resource/mcp"
+        self._resource_metadata = site.add(path, lambda request: as_json(self.protected))
+
+    def refuse_authorization(self, asked):
+        """The parameters of the redirect, if it is a refusal."""
+
+    def refuse_token(self, form, request):
+        """The reply, if it is a refusal."""
+
+    def issue(self, tokens, request):
+        return as_json(tokens)
 
     def jwt(self, key=None, algorithm="RS256", **claims):
         usual = {"iss": self.origin, "aud": AUDIENCE, "sub": "ada", "exp": time.time() + 600}
@@ -59,17 +80,21 @@ class Provider:
     def _authorize(self, request):
         asked = dict(parse_qsl(urlsplit(request.target).query))
         self._codes[code := secrets.token_hex(8)] = asked["code_challenge"]
-        return redirect(f"{asked['redirect_uri']}?{urlencode({'code': code, 'state': asked['state']})}")
+        self.authorizations.append(asked)
+        answer = self.refuse_authorization(asked) or {"code": code}
+        return redirect(f"{asked['redirect_uri']}?{urlencode({**answer, 'state': asked['state']})}")
 
     def _token(self, request):
         form = dict(parse_qsl(request.body.decode()))
+        if refusal := self.refuse_token(form, request):
+            return refusal
         with self._lock:
             if self.is_down:
                 return as_json({"error": "temporarily_unavailable"}, 503)
             if form["grant_type"] == "refresh_token":
                 self.refreshes += 1
-                is_valid = form["refresh_token"] in self._refresh_tokens
-                self._refresh_tokens.discard(form["refresh_token"])
+                is_valid = form["refresh_token"] in self.refresh_tokens
+                self.refresh_tokens.discard(form["refresh_token"])
                 time.sleep(0.3)  # Long enough for rivals to try the same token.
             else:
                 proof = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest())
@@ -77,8 +102,9 @@ class Provider:
             if not is_valid:
                 return as_json({"error": "invalid_grant"}, 400)
             self.access_tokens.add(access := secrets.token_hex(16))
-            self._refresh_tokens.add(refresh := secrets.token_hex(16))
-        return as_json({"access_token": access, "refresh_token": refresh, "token_type": "Bearer", "expires_in": 3600})
+            self.refresh_tokens.add(refresh := secrets.token_hex(16))
+        tokens = {"access_token": access, "refresh_token": refresh, "token_type": "Bearer", "expires_in": 3600}
+        return self.issue(tokens, request)
 
     def _mcp(self, request):
         if request.headers.get("Authorization", "").removeprefix("Bearer ") not in self.access_tokens:

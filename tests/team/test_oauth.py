@@ -1,4 +1,3 @@
-import subprocess
 import time
 
 import httpx2
@@ -7,16 +6,8 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from tests.support.client import RpcFailure, code, text
 from tests.support.world import TOKEN, eventually
+from tests.team.person import log_in
 from tests.team.provider import AUDIENCE
-
-
-def log_in(world):
-    """The test is the browser."""
-    command = [*world.program, "servers", "login", "far"]
-    with subprocess.Popen(command, env={**world.env, "BROWSER": "true"}, stderr=subprocess.PIPE, text=True) as process:
-        link = next(line for line in process.stderr if "/authorize" in line).split()[-1]
-        httpx2.get(link, follow_redirects=True, trust_env=False).raise_for_status()
-        assert process.wait() == 0, process.stderr.read()
 
 
 def test_a_call_says_how_to_sign_in_and_works_after_that(world, provider):

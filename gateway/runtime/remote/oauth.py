@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import AsyncGenerator
+from urllib.parse import urlsplit
 
 import httpx2
 from mcp.client import oauth
 
 from gateway.errors import CallError, Code, ConfigError, GatewayError
+from gateway.runtime.remote import browser
+from gateway.runtime.remote.oauth_advice import advice_for
 from gateway.settings.config import ConfigSource
+from gateway.settings.models import OAuth
 from gateway.settings.specs import ServerSpec
 
 _FOLDER = "oauth-v1"
@@ -36,7 +40,7 @@ class SignedIn(httpx2.Auth):
         if not (self._source.home.data / _FOLDER).exists():
             return None
         try:
-            user = _user(self._spec, self._source)
+            user = await _signed_in_user(self._spec, self._source)
             if rejected or await user.get_tokens():
                 return await user.get_access_token(rejected_token=rejected, challenge=challenge)
         except oauth.AuthorizationRequiredError:
@@ -48,25 +52,33 @@ class SignedIn(httpx2.Auth):
 
 
 async def log_in(spec: ServerSpec, source: ConfigSource) -> None:
-    user = _user(spec, source)
+    given = spec.entry.oauth
     try:
-        if spec.entry.oauth.client_id and not spec.entry.oauth.issuer:
-            raise ConfigError(f"In server {spec.name!r}, 'oauth' has a 'clientId', so it needs that client's 'issuer'.")
-        await oauth.authorize_in_browser(user, await _challenge_of(spec))
-    except oauth.PreRegistrationRequiredError as error:
-        advice = "Register a client there, and give its 'clientId' and 'issuer' under this server's 'oauth'."
-        raise GatewayError(
-            f"The sign-in service of {spec.name!r} does not let the gateway register. {advice}"
-        ) from error
+        issuer = given.issuer or (await _discover_issuer(spec, source) if given.client_id else None)
+        await browser.authorize(_user(spec, source, issuer), await _challenge_of(spec))
     except oauth.OAuthError as error:
-        raise GatewayError(f"Signing in to {spec.name!r} failed: {spec.secrets.hide(str(error))}") from error
+        text = f"Signing in to {spec.name!r} failed: {advice_for(error, given)}"
+        raise GatewayError(spec.secrets.hide(text)) from error
 
 
 async def log_out(spec: ServerSpec, source: ConfigSource) -> None:
     try:
-        await _user(spec, source).delete_tokens()
+        await (await _signed_in_user(spec, source)).delete_tokens()
     except oauth.OAuthError as error:
         raise GatewayError(f"Signing out of {spec.name!r} failed: {error}") from error
+
+
+async def _discover_issuer(spec: ServerSpec, source: ConfigSource) -> str:
+    """The server is believed the first time. After that, it cannot have the client's secret sent elsewhere."""
+    user = _user(spec, source, None)
+    issuer, tokens = (await user.discover()).authorization_server.issuer, await user.get_tokens()
+    if tokens and spec.entry.oauth.client_secret and (before := tokens.authorization_server.issuer) != issuer:
+        logout = source.command("servers", "logout", spec.name)
+        raise GatewayError(
+            f"Server {spec.name!r} now names {issuer} as its provider, and no longer {before}. "
+            f"If your client's secret may go there, first run: {logout}"
+        )
+    return issuer
 
 
 async def _challenge_of(spec: ServerSpec) -> oauth.Challenge | None:
@@ -79,16 +91,71 @@ async def _challenge_of(spec: ServerSpec) -> oauth.Challenge | None:
     return None
 
 
-def _user(spec: ServerSpec, source: ConfigSource) -> oauth.UserAuth:
-    url, given = spec.entry.url or "", spec.entry.oauth
-    client = None
-    if given.client_id and given.issuer:
-        client = oauth.RegisteredClient(
-            issuer=given.issuer, client_id=given.client_id, client_secret=given.client_secret
-        )
-    settings = oauth.ServerSettings(client=client, scopes=given.scopes, redirect_uri=given.redirect_uri)
-    store = oauth.FileOAuthStore(source.home.data / _FOLDER, encryption_key=None)
+async def _signed_in_user(spec: ServerSpec, source: ConfigSource) -> oauth.UserAuth:
+    """A registered client belongs to the configured issuer, or else to the one that gave the stored tokens."""
+    given = spec.entry.oauth
+    user = _user(spec, source, given.issuer if given.client_id else None)
+    if given.client_id and not given.issuer and (tokens := await user.get_tokens()):
+        return _user(spec, source, tokens.authorization_server.issuer)
+    return user
+
+
+def _user(spec: ServerSpec, source: ConfigSource, issuer: str | None) -> oauth.UserAuth:
+    url = spec.entry.url or ""
+    try:
+        settings = _settings(url, spec.entry.oauth, issuer)
+    except ValueError as error:
+        raise ConfigError(f"In server {spec.name!r}, 'oauth' is wrong: {error}. Correct it in {source.path}.") from None
     app = oauth.OAuthApp(
-        "gateway", store=store, server_settings={url: settings}, authorization_handler=oauth.authorize_in_browser
+        "gateway",
+        store=oauth.FileOAuthStore(source.home.data / _FOLDER, encryption_key=None),
+        server_settings={url: settings},
+        steps=_SecretInForm(),
     )
     return app.auth(url, user_id="local", account=spec.name)
+
+
+def _settings(url: str, given: OAuth, issuer: str | None) -> oauth.ServerSettings:
+    client = None
+    if given.client_id and issuer:
+        client = oauth.RegisteredClient(issuer=issuer, client_id=given.client_id, client_secret=given.client_secret)
+    # Naming a resource spares the check of the one that the server names, which matters only if that is sent.
+    resource = given.resource if isinstance(given.resource, str) else None if given.resource else url
+    left_out = {"resource": None} if given.resource is False else {}
+    # A server that is its own issuer may have no metadata, which the SDK demands of an issuer that is named here.
+    is_own_issuer = (issuer or "").rstrip("/") == "://".join(urlsplit(url)[:2])
+    return oauth.ServerSettings(
+        client=client,
+        issuer=issuer if given.issuer and not is_own_issuer else None,
+        scopes=given.scopes,
+        redirect_uri=_redirect_uri(given),
+        allow_fixed_redirect_uri=True,
+        resource=resource,
+        authorization_params=left_out,
+        token_params=left_out,
+        assume_pkce_support=given.assume_pkce,
+        skip_issuer_metadata_validation=given.skip_issuer_check,
+    )
+
+
+def _redirect_uri(given: OAuth) -> str | None:
+    """Port 0 is a free one. None is the SDK's default, whose path differs for each issuer."""
+    if given.redirect_uri:
+        address = urlsplit(given.redirect_uri)
+        if browser.is_loopback(given.redirect_uri) and address.port is None:
+            return address._replace(netloc=f"{address.netloc}:{given.callback_port or 0}").geturl()
+        return given.redirect_uri
+    if given.callback_port is not None:
+        return f"http://localhost:{given.callback_port}/callback"
+    return "http://127.0.0.1:0/callback" if given.client_id and not given.issuer else None
+
+
+class _SecretInForm(oauth.OAuthSteps):
+    """Where the metadata does not say how to send a secret, try the form before the header. GitHub wants that."""
+
+    async def discover(self, ctx: oauth.StepContext, /) -> oauth.Discovery:
+        found = await super().discover(ctx)
+        if not ctx.settings.client or found.authorization_server.token_endpoint_auth_methods_supported:
+            return found
+        methods = {"token_endpoint_auth_methods_supported": ("client_secret_post", "client_secret_basic")}
+        return found.model_copy(update={"authorization_server": found.authorization_server.model_copy(update=methods)})
