@@ -18,6 +18,7 @@ from gateway.settings.workspace import WORKSPACE
 
 # A first call may include an install, and a person's answer before it.
 PATIENCE_SECONDS = 600
+START_SECONDS = 120
 _KEPT_OPTIONS = ("--config", "--home", "--expose", "--profile", "--reply-within")
 
 
@@ -36,6 +37,8 @@ def gateway_entry(client: Client, source: ConfigSource, *, search_mode: bool, is
     names = _variables_from_environment(source)
     if client.name == "codex":
         entry |= {"tool_timeout_sec": PATIENCE_SECONDS, **({"env_vars": names} if names else {})}
+        if not is_committed:  # Else it waits one second, and then silently begins the turn with none of the tools.
+            entry |= {"required": True, "startup_timeout_sec": START_SECONDS}
     if client.name in ("cursor", "vscode") and _depends_on_folder(source):
         entry["env"] = {WORKSPACE: OPEN_PROJECT}  # They may start the gateway elsewhere.
     if client.name == "gemini" and names:
