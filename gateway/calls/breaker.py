@@ -1,4 +1,4 @@
-"""Spares callers the wait for an instance that keeps dying or timing out."""
+"""Spares callers the wait for an instance that keeps dying or getting stuck."""
 
 from __future__ import annotations
 
@@ -14,8 +14,6 @@ from gateway.runtime.instance import Instance
 
 OPEN_AFTER = 5
 OPEN_SECONDS = 30.0
-# A tool's own errors say nothing of its server's health, and failed starts have their own back-off.
-_INCIDENTS = (Code.SERVER_EXITED, Code.TIMEOUT)
 
 
 @dataclass
@@ -61,9 +59,7 @@ class Breaker:
         try:
             result = await call_next(call)
         except CallError as error:
-            if error.code in _INCIDENTS:
-                first_line = error.message.partition("\n")[0]
-                self._circuits.setdefault(instance, Circuit()).count(first_line, began, time.monotonic())
+            self._judge(instance, error, began, was_sent=call.was_sent)
             raise
         except RpcError:  # The server has answered.
             self.reset(instance)
@@ -74,3 +70,15 @@ class Breaker:
         if circuit:
             self.reset(instance)
         return result
+
+    def _judge(self, instance: Instance, error: CallError, began: float, *, was_sent: bool) -> None:
+        """Only the server's own failure counts: not a slow call, a wait in the queue, or a tool's error."""
+
+        def count() -> None:
+            first_line = error.message.partition("\n")[0]
+            self._circuits.setdefault(instance, Circuit()).count(first_line, began, time.monotonic())
+
+        if error.code == Code.SERVER_EXITED:
+            count()
+        elif error.code == Code.TIMEOUT and was_sent and (check := instance.health_check):
+            check.add_done_callback(lambda _: None if check.cancelled() or check.result() else count())

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import asyncio
-import contextlib
 from dataclasses import dataclass, replace
-from functools import partial
 
 from gateway.calls.call import Call, Handler
 from gateway.context import Caller
-from gateway.deadline import Deadline
+from gateway.deadline import Alarm, Deadline
 from gateway.errors import CallError, Code, NotDelivered, RpcError
 from gateway.protocol.codec import Json
 from gateway.protocol.content import blocks_of
@@ -92,21 +89,21 @@ class RecheckPin:
 async def limit_time(call_next: Handler, call: Call) -> Json:
     seconds = call.server.spec.tool_timeout(call.called_tool.policy.timeout if call.called_tool else None)
     try:
-        async with asyncio.timeout(seconds) as timeout:
-            call.deadline = Deadline(seconds, asyncio.get_running_loop().time, partial(_reschedule, timeout))
+        with Alarm(seconds) as alarm:
+            call.deadline = Deadline(seconds, alarm.clock, alarm.move_to)
             return await call_next(call)
     except TimeoutError:
+        if not (call.was_sent and call.link):
+            text = f"{call.name} waited {seconds:g} s for other calls to end, and was not made."
+            raise CallError(Code.TIMEOUT, f"{text} Try again, or raise 'maxConcurrentCalls'.") from None
+        call.instance.timed_out(call.link, call.name, seconds)
         text = f"{call.name} did not answer within {seconds:g} s, and was cancelled."
         raise CallError(Code.TIMEOUT, f"{text} If it needs longer, raise its server's 'toolTimeout'.") from None
 
 
-def _reschedule(timeout: asyncio.Timeout, when: float | None) -> None:
-    with contextlib.suppress(RuntimeError):  # The call has just ended, or run out.
-        timeout.reschedule(when)
-
-
 async def send(call: Call) -> Json:
     assert call.link
+    call.was_sent = True
     alias = call.called_tool and call.called_tool.alias
     params = (
         {**call.params, "name": alias.target, "arguments": alias.arguments(call.arguments)} if alias else call.params

@@ -16,7 +16,7 @@ from gateway.settings.specs import ServerSpec
 META_KEY = "gateway/restarted"
 _BECAUSE = {
     StopCause.IDLE: "it was idle for longer than its 'idleTimeout'",
-    StopCause.CRASH: "it had exited",
+    StopCause.CRASH: "it had exited or stopped answering",
     StopCause.REQUEST: "someone asked for that",
     StopCause.DAEMON: "the gateway's daemon had ended",
 }

@@ -15,7 +15,7 @@ import typer
 from gateway import __version__
 from gateway.cli import cache, clients, daemon, doctor, entries, panel, serve, servers, team, tools, workflows
 from gateway.cli.invocation import Invocation, add_commands, group, invocation
-from gateway.cli.output import fail
+from gateway.cli.output import LOG_FORMAT, fail
 from gateway.errors import GatewayError, UsageError
 
 app = typer.Typer(
@@ -70,7 +70,7 @@ def _take_options(
 ) -> None:
     Invocation.current = Invocation(config, home, as_json, yes, verbose)
     level = "DEBUG" if verbose else os.environ.get("LOG_LEVEL", "").upper()
-    logging.basicConfig(format="gateway: %(message)s")
+    logging.basicConfig(format=LOG_FORMAT)
     logging.getLogger("gateway").setLevel(logging.getLevelNamesMapping().get(level, logging.WARNING))
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 FAILURE = 1
 WRONG_CALL = 2
+LOG_FORMAT = "gateway: %(message)s"
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _COLOURS = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import logging
 import os
 import sys
 from collections.abc import Awaitable, Callable
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from gateway.cli.invocation import invocation
-from gateway.cli.output import note, report
+from gateway.cli.output import LOG_FORMAT, note, report
 from gateway.cli.running import done_importing
 from gateway.errors import UsageError
 
@@ -118,12 +119,14 @@ def _run(config: Config, client: Client, serve_on: Callable[[Endpoint], Awaitabl
 
     from gateway.endpoint.methods import Endpoint
     from gateway.endpoint.serving import serving
+    from gateway.stderr import Stderr
 
     async def run() -> None:
         async with serving(config) as gateway:
             with contextlib.closing(Endpoint(gateway, client)) as endpoint:
                 await serve_on(endpoint)
 
+    logging.basicConfig(format=LOG_FORMAT, stream=Stderr(), force=True)
     done_importing()
     asyncio.run(run())
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 import sys
@@ -16,6 +17,7 @@ from gateway.daemon.channel import BUFFER_BYTES, Channel
 from gateway.daemon.records import Place
 from gateway.daemon.session import Session
 from gateway.settings.home import Home, chosen_config
+from gateway.stderr import Stderr
 
 # A longer line is passed on in pieces, for the daemon to refuse.
 MAX_LINE_BYTES = 65 * 1024 * 1024
@@ -158,9 +160,12 @@ class Relay:
     def _exit(self) -> NoReturn:
         """At once, since the reader may be stuck on a client that no longer reads."""
         self._writing.acquire(timeout=LAST_REPLIES_SECONDS)
+        _stderr().drain()
         os._exit(0)
 
 
+_stderr = functools.cache(Stderr)
+
+
 def _say(text: str) -> None:
-    with contextlib.suppress(OSError):
-        print(f"gateway: {text}", file=sys.stderr, flush=True)
+    _stderr().write(f"gateway: {text}\n")

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from gateway.errors import CallError, Code
 from gateway.processes.environment import inherited
-from gateway.processes.process import OnData
+from gateway.processes.pacing import OnData
 from gateway.runtime.command import command_for
 from gateway.runtime.supervisor import Supervisor
 from gateway.settings.manifests import Setup

@@ -9,7 +9,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from gateway.processes import windows
-from gateway.processes.process import Command, OnData, Process
+from gateway.processes.pacing import OnData
+from gateway.processes.process import Command, Process
 from gateway.processes.reaper import Reaper
 
 

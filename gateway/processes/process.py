@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import cast
 
 from gateway.processes import windows
+from gateway.processes.pacing import OnData, Pacer
 from gateway.processes.reaper import Reaper
 
 # Clients give the gateway itself about two seconds after closing its input, so both steps fit in that.
@@ -20,8 +21,6 @@ EXIT_AFTER_EOF_SECONDS = 1.0
 EXIT_AFTER_TERM_SECONDS = 0.8
 # A descendant in another session may hold the pipes open for ever.
 LAST_OUTPUT_SECONDS = 0.5
-
-OnData = Callable[[bytes], None]
 
 
 @dataclass(frozen=True)
@@ -79,19 +78,27 @@ class Process(asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
         self.stdin = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(0))
+        self._pacers = {
+            fd: Pacer(cast(asyncio.ReadTransport, self._transport.get_pipe_transport(fd)), sink)
+            for fd, sink in self._sinks.items()
+        }
         self.pid = self._transport.get_pid()
         if sys.platform == "win32":
             self._end_job = windows.put_in_job(self.pid)
         self._reaper.watch_group(self.pid)
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
-        self._sinks[fd](data)
+        self._pacers[fd].feed(data)
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        if fd in self._pacers:
+            self._pacers[fd].flush()
         if fd == 1:
             self.output_ended.set_result(None)
 
     def process_exited(self) -> None:
+        for pacer in self._pacers.values():
+            pacer.stop_resting()
         self.exited.set_result(self._transport.get_returncode() or 0)
 
     def connection_lost(self, exc: Exception | None) -> None:

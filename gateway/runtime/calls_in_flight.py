@@ -8,6 +8,7 @@ import time
 from collections import OrderedDict, deque
 from dataclasses import dataclass
 
+from gateway.allowance import Allowance
 from gateway.context import Caller, Client
 from gateway.deadline import Deadline
 from gateway.errors import INVALID_REQUEST, RpcError
@@ -15,6 +16,9 @@ from gateway.protocol.codec import Json, without
 
 # A child may ask on behalf of a cancelled call before the cancellation reaches it.
 ABANDONED_SECONDS = 3.0
+# Past these, a child's log messages and progress would keep its client too busy to read anything else.
+BURST_MESSAGES = 2000
+MESSAGES_PER_SECOND = 200
 MAX_OPEN_VISITS = 1000
 VISIT_COMPLETE = "notifications/elicitation/complete"
 
@@ -32,6 +36,8 @@ class CallsInFlight:
     def __init__(self, owner: Client | None) -> None:
         self.made = 0
         self._owner = owner
+        self._logs = Allowance(BURST_MESSAGES, MESSAGES_PER_SECOND)
+        self._progress = Allowance(BURST_MESSAGES, MESSAGES_PER_SECOND)
         self._visits: OrderedDict[str, Client] = OrderedDict()
         self._tokens = itertools.count(1)
         self._calls: dict[int, _Call] = {}
@@ -53,6 +59,7 @@ class CallsInFlight:
         return token
 
     def end(self, token: int, *, abandoned: bool) -> None:
+        self._tell_of_logs_left_out()
         call = self._calls.pop(token)
         if abandoned:
             self._abandoned.append((call.caller.client, time.monotonic() + ABANDONED_SECONDS))
@@ -62,10 +69,21 @@ class CallsInFlight:
         if isinstance(token, int) and (call := self._calls.get(token)):
             if call.deadline:
                 call.deadline.renew()
-            if call.caller.on_progress:
+            if call.caller.on_progress and self._progress.take(time.monotonic()):
+                self._progress.refused()  # Later progress says all that the earlier did.
                 call.caller.on_progress(without(params, "progressToken"))
 
     def log(self, params: Json) -> None:
+        if self._logs.take(time.monotonic()):
+            self._tell_of_logs_left_out()
+            self._pass_on_log(params)
+
+    def _tell_of_logs_left_out(self) -> None:
+        if count := self._logs.refused():
+            text = f"{count:,} log messages were left out: the server sent over {MESSAGES_PER_SECOND} a second."
+            self._pass_on_log({"level": "warning", "logger": "gateway", "data": text})
+
+    def _pass_on_log(self, params: Json) -> None:
         callers: list[Caller | None] = [call.caller for call in self._of_one_client()] or [self._between_calls]
         if listener := next((caller.on_log for caller in callers if caller and caller.on_log), None):
             listener(params)

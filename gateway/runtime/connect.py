@@ -6,7 +6,7 @@ import asyncio
 import importlib
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from gateway.context import Client
@@ -19,6 +19,7 @@ from gateway.runtime.command import command_for
 from gateway.runtime.handshake import PROBE_SECONDS, Handshake
 from gateway.runtime.link import Link, OnRoots
 from gateway.runtime.server import Server
+from gateway.runtime.start_queue import StartQueue
 from gateway.runtime.stdio import StdioTransport
 from gateway.runtime.transport import Transport
 from gateway.settings.config import ConfigSource
@@ -36,6 +37,7 @@ class Connector:
     source: ConfigSource
     installer: Installer
     launcher: Launcher
+    starts: StartQueue = field(default_factory=StartQueue)
 
     def log_of(self, spec: ServerSpec) -> ServerLog:
         return ServerLog(self.source.home.logs, spec.qualified_name, spec.secrets)
@@ -51,6 +53,7 @@ class Connector:
         log: ServerLog,
         owner: Client | None,
         on_roots: OnRoots,
+        on_spawn: Callable[[int], None],
     ) -> Link:
         """`owner` is the client that the link is for, if it is for one alone."""
         spec, speaks = server.spec, server.snapshots.speaks
@@ -60,7 +63,7 @@ class Connector:
             transports = remote.transports_for(spec, self.source, server.snapshots.input_schema)
         else:
             command = command_for(spec, inherited, self.installer.find(spec.package), self.source.home)
-            transports = [partial(StdioTransport, spec.name, command, log, self.launcher)]
+            transports = [partial(StdioTransport, spec.name, command, log, self.launcher, on_spawn)]
 
         protocol = spec.entry.protocol
         only = protocol in (Era.LEGACY, Era.MODERN)

@@ -13,8 +13,12 @@ from gateway.runtime.server import Server
 from gateway.runtime.supervisor import LINGER_SECONDS, Supervisor
 from gateway.tasks import Background
 
-# How long a listing waits for servers that were never seen before. Later ones are announced as a change.
+# A listing waits for servers that were never seen before: this long for the next of them, and that long in all, since
+# clients give up after 30 s. Later ones are announced as a change.
 PATIENCE_SECONDS = 4.0
+MAX_PATIENCE_SECONDS = 20.0
+# With more than this to list, none is left running for a call that may come.
+MAX_LINGERING = 8
 TRY_AGAIN_SECONDS = 60.0
 
 
@@ -36,6 +40,7 @@ class Discovery:
         self._supervisor = supervisor
         self._warn = warn
         self._attempts: dict[Server, _Attempt] = {}
+        self._last_success = 0.0
         self._background = Background()
 
     def start(self, servers: Iterable[Server]) -> None:
@@ -48,18 +53,31 @@ class Discovery:
                 task = self._background.start(self._discover(server, self.caller))
                 self._attempts[server] = _Attempt(task, time.monotonic(), server.snapshots.code_version)
 
+    @property
+    def has_failures(self) -> bool:
+        return any(attempt.task.done() for attempt in self._attempts.values())
+
     def cancel(self, server: Server) -> None:
         if attempt := self._attempts.pop(server, None):
             attempt.task.cancel()
 
     async def wait(self, *, patient: bool) -> None:
-        """For those under way: briefly, or with `patient` until each has ended."""
-        for server, (task, began, _) in list(self._attempts.items()):
-            if not server.snapshots.is_slow or (patient and not server.snapshots.last_error):
-                patience = max(0, began + PATIENCE_SECONDS - time.monotonic())
-                await asyncio.wait([task], timeout=None if patient else patience)
-                if not task.done():
+        """For those under way: while they keep ending, or with `patient` until each has."""
+
+        def is_awaited(server: Server) -> bool:
+            return not server.snapshots.is_slow or (patient and not server.snapshots.last_error)
+
+        while awaited := {
+            server: one for server, one in self._attempts.items() if not one.task.done() and is_awaited(server)
+        }:
+            began = max(attempt.began for attempt in awaited.values())
+            give_up = min(max(began, self._last_success) + PATIENCE_SECONDS, began + MAX_PATIENCE_SECONDS)
+            if not patient and give_up <= time.monotonic():
+                for server in awaited:
                     server.snapshots.note_slow()
+                return
+            tasks = [attempt.task for attempt in awaited.values()]
+            await asyncio.wait(tasks, timeout=None if patient else give_up - time.monotonic())
 
     async def close(self) -> None:
         self.caller = None
@@ -69,9 +87,10 @@ class Discovery:
         started = time.monotonic()
         try:
             # With no connection to go by, the first call decides the era, so the server must not be left running.
-            linger = LINGER_SECONDS if caller.client.is_connection else 0
+            linger = LINGER_SECONDS if caller.client.is_connection and len(self._attempts) <= MAX_LINGERING else 0
             await self._supervisor.ensure_started(server, caller, linger=linger)
             self._attempts.pop(server, None)
+            self._last_success = time.monotonic()
         except CallError as error:  # Its attempt stays on record, so that it is not made again at once.
             server.snapshots.note_error(error.message)
             if time.monotonic() > started + PATIENCE_SECONDS:

@@ -8,6 +8,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from enum import StrEnum
+from functools import partial
 from typing import Any
 
 from gateway.context import Caller, Client
@@ -15,13 +16,14 @@ from gateway.errors import CallError, Code, GatewayError
 from gateway.processes.environment import ProgramNotFound
 from gateway.protocol.codec import Json
 from gateway.protocol.eras import Era
-from gateway.runtime import scopes
+from gateway.runtime import health, scopes
 from gateway.runtime.changes import Relister, Subscriptions, listen_for_list_changes
 from gateway.runtime.connect import Connector
 from gateway.runtime.link import Link
 from gateway.runtime.roots import Roots
 from gateway.runtime.server import Server
 from gateway.runtime.snapshot import Snapshot, take_snapshot
+from gateway.runtime.start_queue import Start
 from gateway.runtime.states import AT_REST, Event, Lifecycle, State, Usage
 from gateway.tasks import Background
 
@@ -64,6 +66,11 @@ class Instance:
         self.install_folder = ""
         self.last_stop = StopCause.REQUEST
         self.is_retired = False
+        self.is_called = False
+        """Whether a call has wanted it, and not only a listing."""
+        self.health_check: asyncio.Task[bool] | None = None
+        """While it is in doubt whether the child still answers. Gives whether it does."""
+        self._timed_out: list[str] = []
         self._variables = server.inheritance.variables(for_everyone=scopes.is_for_everyone(key.scope, client))
         self._connector = connector
         self._on_event = on_event
@@ -99,6 +106,10 @@ class Instance:
         """Whether forgetting it would lose nothing."""
         return self.state in AT_REST and not (self.callers or self.subscriptions or self._served)
 
+    @property
+    def is_relisting(self) -> bool:
+        return self._relister is not None and not self._relister.is_current.is_set()
+
     def follow(self, server: Server) -> None:
         self.server = server
         if server not in self.followers:
@@ -124,7 +135,25 @@ class Instance:
         if linger is not None and self._look_now and not self._look_now.done():
             self._look_now.set_result(None)  # It may be idle at once.
 
+    def timed_out(self, link: Link, name: str, seconds: float) -> None:
+        """Find out whether the child is stuck, and if so end it, so that the next call starts it again."""
+
+        async def check() -> bool:
+            try:
+                if not health.all_tools_hang(self._timed_out) and await health.responds(link, seconds):
+                    return True
+                text = f"Server {self.server.spec.name!r} has stopped answering, and is restarted."
+                link.peer.close(CallError(Code.SERVER_EXITED, f"{text}{self._log.last_output()}"))
+                self._timed_out.clear()
+                return False
+            finally:
+                self.health_check = None
+
+        self._timed_out = [*self._timed_out[-health.STUCK_AFTER_TIMEOUTS :], name]
+        self.health_check = self.health_check or self._background.start(check())
+
     def answered(self) -> None:
+        self._timed_out.clear()
         if self.lifecycle.failures:
             self._move(Event.RESET)
 
@@ -205,8 +234,10 @@ class Instance:
         await asyncio.sleep(pause)
         async with contextlib.AsyncExitStack() as stack:
             try:
-                async with asyncio.timeout(self.server.spec.start_timeout):
-                    link = await self._start(era, stack)
+                start = Start(is_urgent=lambda: self.is_called)
+                turn = contextlib.nullcontext() if self.server.spec.entry.url else self._connector.starts.turn(start)
+                async with turn, asyncio.timeout(self.server.spec.start_timeout):
+                    link = await self._start(era, start, stack)
             except (GatewayError, ProgramNotFound, OSError, ValueError) as error:
                 failure = self._connector.explain(self.server.spec, error, self._log)
                 # No back-off for a missing sign-in: the call after it must work.
@@ -218,13 +249,13 @@ class Instance:
             self._move(Event.READY)
             await self._watch(link)
 
-    async def _start(self, era: Era, stack: contextlib.AsyncExitStack) -> Link:
+    async def _start(self, era: Era, start: Start, stack: contextlib.AsyncExitStack) -> Link:
         spec, snapshots = self.server.spec, self.server.snapshots
         self._log.begin("Starting")
         self.roots.begin()
         snapshots.reload()
         link = await self._connector.connect(
-            self.server, self._variables, era, self._log, self.owner, self.roots.answer
+            self.server, self._variables, era, self._log, self.owner, self.roots.answer, partial(setattr, start, "pid")
         )
         stack.push_async_callback(link.close, CallError(Code.SERVER_EXITED, f"Server {spec.name!r} was stopped."))
         self._log.note(f"Running in the {link.era} era" + (f" as process {pid}" if (pid := link.transport.pid) else ""))

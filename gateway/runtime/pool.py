@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator, Set
 from functools import partial
 
 from gateway.context import LIST_ROOTS, Caller, Client
@@ -57,10 +57,9 @@ class Pool:
         instance.follow(server)
         return instance
 
-    def running(self, servers: Iterable[Server]) -> list[Instance]:
+    def running(self, servers: Set[Server]) -> list[Instance]:
         """The instances that these servers' snapshots follow."""
-        wanted = set(servers)
-        return [instance for instance in self if instance.open_link and not wanted.isdisjoint(instance.followers)]
+        return [instance for instance in self if instance.open_link and not instance.followers.isdisjoint(servers)]
 
     def used_by(self, server: Server, client: Client) -> list[Instance]:
         """The instances that this client's calls to the server may reach."""
@@ -117,6 +116,9 @@ class Lease:
     async def link_for_call(self) -> Link:
         """Like `link`, but a child that asks for roots has this caller's, even if that takes another instance."""
         while True:
+            self.instance.is_called = True
+            if check := self.instance.health_check:  # A call to a child that is stuck would only time out.
+                await asyncio.wait([check])
             link, roots = await self.link(), self.instance.roots
             if link.era is Era.MODERN:
                 return link

@@ -46,6 +46,8 @@ class SnapshotCache:
         self._path = folder / f"{file_name(spec.name)}.{spec.launch_digest[:16]}.json"
         quoted = [dumps_text(secret)[1:-1] for secret in spec.secrets.values]
         self._placeholders = {secret: chr(0xF0000 + number) for number, secret in enumerate(quoted)}
+        self.scripts = [spec.folder / script for script in _scripts(spec)]
+        """The files that the entry names, whose change makes the snapshot stale."""
         self._saved = ""
         self._stamp = stamp(self._path)
         self._record = self._load(self._version_on_disk())
@@ -155,7 +157,7 @@ class SnapshotCache:
     def _version_on_disk(self) -> str:
         """Changes with the installed package, and with any script that the entry names."""
         install = self._installer.find(self._spec.package)
-        scripts = [stamp(self._spec.folder / script) for script in _scripts(self._spec)]
+        scripts = [stamp(script) for script in self.scripts]
         return digest(install and (install.version, install.revision), scripts)[:16]
 
 

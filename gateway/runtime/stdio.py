@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Callable
 from typing import Any
 
 from gateway.errors import CallError, Code
@@ -17,13 +18,17 @@ MAX_UNREAD_BYTES = 4 * MAX_MESSAGE_BYTES
 
 
 class StdioTransport:
-    def __init__(self, server: str, command: Command, log: ServerLog, launcher: Launcher) -> None:
+    def __init__(
+        self, server: str, command: Command, log: ServerLog, launcher: Launcher, on_spawn: Callable[[int], None]
+    ) -> None:
         self._server = server
         self._command = command
         self._log = log
         self._stdout = LineFramer(self._on_line, self._on_overflow)
         self._stderr = log.framer()
         self._launcher = launcher
+        self._on_spawn = on_spawn
+        self._has_replied = False
         self._watcher: asyncio.Task[None] | None = None
 
     @property
@@ -37,7 +42,8 @@ class StdioTransport:
 
     async def open(self, peer: Peer) -> None:
         self._peer = peer
-        self._process = await self._launcher.spawn(self._command, self._stdout.feed, self._stderr.feed)
+        self._process = await self._launcher.spawn(self._command, self._on_output, self._stderr.feed)
+        self._on_spawn(self._process.pid)
         self._watcher = asyncio.create_task(self._watch())
 
     def send(self, message: Json) -> None:
@@ -64,7 +70,16 @@ class StdioTransport:
         ending = process.describe_exit() if process.exited.done() else "closed its output"
         self._peer.close(CallError(Code.SERVER_EXITED, f"Server {self._server!r} {ending}.{self._log.last_output()}"))
 
+    def _on_output(self, data: bytes) -> bool:
+        """Gives whether that held a reply, as against only logs, progress or stray prints."""
+        self._has_replied = False
+        self._stdout.feed(data)
+        return self._has_replied
+
     def _on_line(self, line: bytes) -> None:
+        if b"{" not in line:  # The usual stray print, which is not worth two attempts to parse it.
+            self._log.output(line[:65536])
+            return
         try:
             message = loads(line)
         except TooDeep:
@@ -75,6 +90,7 @@ class StdioTransport:
         if malformed(message):
             self._log.output(line[:65536])
         else:
+            self._has_replied = self._has_replied or "method" not in message
             self._peer.receive(message)
 
     def _on_overflow(self, start: bytes) -> None:

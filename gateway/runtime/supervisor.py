@@ -74,10 +74,13 @@ class Supervisor:
 
     async def until_listed(self, servers: Iterable[Server]) -> None:
         """Wait briefly until the changes that running servers have announced are in their snapshots."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(RELIST_PATIENCE_SECONDS):
-                for instance in self.pool.running(servers):
-                    await instance.until_listed()
+        if relisting := [instance for instance in self.pool if instance.is_relisting]:
+            wanted = set(servers)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(RELIST_PATIENCE_SECONDS):
+                    for instance in relisting:
+                        if not wanted.isdisjoint(instance.followers):
+                            await instance.until_listed()
 
     async def stop(self, server: Server, client: Client) -> None:
         """Stop the instances that this client's calls reach."""
@@ -124,6 +127,7 @@ class Supervisor:
         await self._background.close()
         await self.installer.close()
         await self.pool.close()
+        await self._connector.starts.close()
         self._status_files.close()
         self.launcher.close()
 

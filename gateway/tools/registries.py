@@ -100,7 +100,6 @@ class Registries:
                 elif outcome != registry.config:
                     self._document = outcome.document
                     self._apply(registry, outcome, told=registry.config.warnings)
-                    registry.refresh()
             self._supervisor.pool.retire_all_but([server for registry in self for server in registry.servers.values()])
 
     def _by_chosen_project(self) -> Iterator[tuple[Registry, Path | None]]:

@@ -14,6 +14,7 @@ from gateway.runtime.supervisor import Supervisor
 from gateway.settings.config import Config
 from gateway.tools.catalog import Catalog
 from gateway.tools.examples import Examples
+from gateway.tools.file_watch import FileWatch
 from gateway.tools.pins import Pins
 from gateway.tools.resources import Resources
 from gateway.tools.tool import OWN_SERVER, Tool
@@ -51,6 +52,8 @@ class Registry:
         self._on_change = on_change
         self._catalog: Catalog | None = None
         self._warned: set[str] = set()
+        self._files = FileWatch(())
+        self._unchecked: set[Server] = set()
 
     @property
     def catalog(self) -> Catalog:
@@ -68,7 +71,8 @@ class Registry:
 
     def apply(self, config: Config) -> None:
         """Only the difference is applied: a server whose launch is unchanged stays, with its new limits."""
-        self.config = config
+        self.refresh()
+        self.config, home = config, config.source.home
         before, self.servers = self.servers, {}
         for name, spec in config.servers.items():
             if not spec.enabled:
@@ -77,12 +81,15 @@ class Registry:
             if kept and (kept.spec.qualified_name, kept.spec.fingerprint) == (spec.qualified_name, spec.fingerprint):
                 self.servers[name] = before.pop(name)
                 kept.spec = spec
-                kept.snapshots.reload()
             else:
-                self.servers[name] = Server(spec, config.source.home, self._supervisor.installer, self.changed)
+                self.servers[name] = Server(spec, home, self._supervisor.installer, self.changed)
         for server in before.values():
             server.is_retired = True
             self._discovery.cancel(server)
+            self._unchecked.discard(server)
+        scripts = (script for server in self.servers.values() for script in server.snapshots.scripts)
+        self._files = FileWatch([home.ledger, home.snapshots, *scripts])
+        self._discovery.start(self.servers.values())
         self.changed()
 
     def changed(self) -> None:
@@ -100,12 +107,16 @@ class Registry:
 
     def refresh(self) -> None:
         """Notice changed scripts and packages, and what other clients and gateways have learnt."""
-        instances = self._supervisor.pool.running(self.servers.values())
-        running = {server for instance in instances for server in instance.followers}
-        for server in list(self.servers.values()):
-            if server not in running:
-                server.snapshots.reload()
-        self._discovery.start(self.servers.values())
+        if self._files.has_changed():
+            self._unchecked = set(self.servers.values())
+        # A running server's own listing holds, so what has changed is taken in when it has stopped.
+        instances = self._supervisor.pool.running(self._unchecked)
+        due = self._unchecked - {server for instance in instances for server in instance.followers}
+        self._unchecked -= due
+        for server in due:
+            server.snapshots.reload()
+        if due or self._discovery.has_failures:
+            self._discovery.start(self.servers.values())
 
     async def settled(self, *, patient: bool = False) -> None:
         """Wait for discoveries and announced changes: briefly, or with `patient` until each discovery has ended."""

@@ -5,6 +5,7 @@ Run: .venv/bin/python -m tests.benchmarks.proxy [calls] [http] [launch] [shared]
 
 import contextlib
 import os
+import shlex
 import signal
 import statistics
 import subprocess
@@ -44,12 +45,12 @@ def quiet_child(world, name, **options):
     return entry
 
 
-def milliseconds(client, name, text="hello"):
+def milliseconds(client, name, text="hello", summary=statistics.median):
     times, until = [], time.monotonic() + SECONDS
     while (started := time.monotonic()) < until:
         assert text in client.request("tools/call", {"name": name, "arguments": {"text": text}})["content"][0]["text"]
         times.append(time.monotonic() - started)
-    return statistics.median(times) * 1000
+    return summary(times) * 1000
 
 
 def calls_a_second(pipe, name):
@@ -109,7 +110,12 @@ def http(world):
         "peer": (world.start_server(lambda port: ([*peer, str(port)], {})),),
         "gateway": (int(world.serve_http().address.rpartition(":")[2]),),
     }
-    compare("A small HTTP call, ms", lambda port: milliseconds(Http(port), "kid_echo"), ports)
+    entry, bridge = quiet_child(world, "kid"), npm_install(world.folder / "npm", pins.SUPERGATEWAY) / "supergateway"
+    options = ["--outputTransport", "streamableHttp", "--stateful", "--logLevel", "none"]
+    command = [bridge, "--stdio", shlex.join([entry["command"], *entry["args"]]), *options]
+    bridged = world.start_server(lambda port: ([*command, "--port", str(port)], {}))
+    subjects = {label: (port, "kid_echo") for label, (port,) in ports.items()} | {"supergateway": (bridged, "echo")}
+    compare("A small HTTP call, ms", lambda port, name: milliseconds(Http(port), name), subjects)
     compare(f"HTTP calls a second, {IN_FLIGHT} clients", together, ports)
 
 

@@ -73,9 +73,20 @@ def test_a_read_is_retried_once_after_a_crash(world, retries):
     assert len(world.events("kid", "call")) == 1 + retries
 
 
-def test_the_circuit_opens_after_five_incidents_but_not_after_tool_errors(world):
-    client = world.configure({"kid": world.child("kid", toolTimeout=0.3), "other": world.child("other")}).connect()
+def test_the_circuit_opens_after_five_crashes_but_not_after_tool_errors(world):
+    client = world.configure({"kid": world.child("kid"), "other": world.child("other")}).connect()
     for _ in range(6):
         assert text(client.call("other_mirror", {"result": {"content": [], "isError": True}})) == ""
-    assert [code(client.call("kid_sleep", {"seconds": 60})) for _ in range(6)] == ["timeout"] * 5 + ["circuit_open"]
+    assert [code(client.call("kid_crash")) for _ in range(6)] == ["server_exited"] * 5 + ["circuit_open"]
     assert text(client.call("other_echo", {"text": "fine"})) == "fine"
+
+
+def test_slow_calls_and_waits_in_the_queue_neither_open_the_circuit_nor_restart_the_server(world):
+    client = world.configure({"kid": world.child("kid", toolTimeout=0.3, maxConcurrentCalls=1)}).connect()
+    assert [code(client.call("kid_sleep", {"seconds": 60})) for _ in range(6)] == ["timeout"] * 6
+    long = client.start("kid_sleep", {"seconds": 60, "steps": 3000})
+    queued = [text(client.call("kid_echo", {"text": "a"})) for _ in range(5)]
+    assert all("was not made" in said for said in queued)
+    client.cancel(long)
+    eventually(lambda: text(client.call("kid_echo", {"text": "fine"})) == "fine", seconds=10)
+    assert len(world.events("kid", "start")) == 1

@@ -1,6 +1,7 @@
 """A stdio MCP server of either era that misbehaves on request. It needs only the standard library, and starts fast."""
 
 import argparse
+import contextlib
 import itertools
 import json
 import os
@@ -24,6 +25,7 @@ parser.add_argument("--probe", choices=["error", "silent", "exit"], default="err
 parser.add_argument("--tools", type=Path, help="JSON definitions of the only tools; they answer like `lookup`")
 parser.add_argument("--page", type=int, help="tools on each page")
 parser.add_argument("--start-delay", type=float, default=0)
+parser.add_argument("--start-work", type=float, default=0, help="seconds of CPU")
 parser.add_argument("--instructions")
 for flag in ("repeat-cursor", "announce-after-list", "noise", "stubborn", "exit-at-start", "wants-roots"):
     parser.add_argument(f"--{flag}", action="store_true")
@@ -33,7 +35,7 @@ definitions, functions = [], {}
 writing = threading.Lock()
 serials, question_ids = itertools.count(1), itertools.count(1)
 running, answers, listeners, subscribed = {}, {}, {}, set()
-roots = []
+roots, jammed = [], threading.Event()
 
 
 class Refuse(Exception):
@@ -189,6 +191,31 @@ def take_roots():
     roots[:] = ask_by_request({"method": "roots/list"}).get("roots", [])
 
 
+@tool(stream=TEXT, lines=NUMBER)
+def flood(call, stream, lines=0):
+    """Write this many lines, or with none start writing for ever, to stderr, stdout or as log messages"""
+    message = {"jsonrpc": "2.0", "method": "notifications/message", "params": {"level": "info", "data": "chatter"}}
+    line = json.dumps(message).encode() if stream == "log" else b"chatter about nothing much"
+    output = sys.stderr.buffer if stream == "stderr" else sys.stdout.buffer
+
+    def write():
+        for _ in range(lines // 100) if lines else itertools.count():
+            with contextlib.nullcontext() if stream == "stderr" else writing:
+                output.write((line + b"\n") * 100)
+                output.flush()
+            time.sleep(0)
+
+    write() if lines else threading.Thread(target=write, daemon=True).start()
+    return said("flooded")
+
+
+@tool(what=TEXT)
+def jam(call, what="everything"):
+    """Deadlock: stop reading, or with `tools` go on reading but answer no further call"""
+    jammed.set()
+    return None if what == "tools" else time.sleep(600)
+
+
 @tool()
 def log(call):
     """Log at two levels"""
@@ -209,6 +236,8 @@ def touch(call, uri):
 
 def call_tool(call):
     record("call", name=call.params["name"], running=len(running))
+    if jammed.is_set():
+        return None
     if options.noise:
         with writing:
             print("handling a call", flush=True)
@@ -331,6 +360,9 @@ record("start")
 if options.exit_at_start:
     sys.exit(f"fatal: the key {os.environ.get('API_KEY')} was refused")
 time.sleep(options.start_delay)
+while time.process_time() < options.start_work:
+    pass
+record("ready")
 if options.noise:
     print("Welcome to version 1", flush=True)
 if options.stubborn:

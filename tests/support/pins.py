@@ -10,6 +10,7 @@ GEMINI_CLI = "@google/gemini-cli@0.72.0"
 INSPECTOR = "@modelcontextprotocol/inspector@2.12.0"
 CODEX = "@openai/codex@0.177.3"
 OPENCODE = "opencode-ai@1.19.5"
+SUPERGATEWAY = "supergateway@4.0.0"
 NODE_22 = "node@22.23.3"
 
 TIME = "mcp-server-time==2026.10.19"
