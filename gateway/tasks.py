@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import logging
 import signal
+import time
 from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -14,6 +15,8 @@ from gateway.errors import GatewayError
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
+
+CHEAP_SECONDS = 0.002
 
 
 def on_stop_signal(callback: Callable[[], None], *names: str) -> None:
@@ -64,6 +67,34 @@ class Background:
         self._tasks.add(task)
         task.add_done_callback(finished)
         return task
+
+
+class Coalesced:
+    """Does `work` once for a burst of requests, and so seldom that it takes a tenth of the loop's time at most."""
+
+    def __init__(self, work: Callable[[], None], *, gather_seconds: float = 0) -> None:
+        self._work = work
+        self._gather_seconds = gather_seconds
+        self._not_before = 0.0
+        self._timer: asyncio.TimerHandle | None = None
+
+    def request(self) -> None:
+        if self._timer is None:
+            if (delay := max(self._gather_seconds, self._not_before - time.monotonic())) > 0:
+                self._timer = asyncio.get_running_loop().call_later(delay, self._run)
+            else:
+                self._run()
+
+    def cancel(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+
+    def _run(self) -> None:
+        self._timer, began = None, time.thread_time()
+        self._work()
+        spent = time.thread_time() - began
+        self._not_before = time.monotonic() + (9 * spent if spent > CHEAP_SECONDS else 0)
 
 
 @dataclass

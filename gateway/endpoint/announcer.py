@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Callable
+from functools import partial
 
 from gateway.context import Caller, Client
 from gateway.protocol.eras import LIST_KINDS, Era
+from gateway.tasks import Coalesced
 from gateway.tools.registries import Registries
 from gateway.tools.registry import Registry
 from gateway.tools.view import ClientView
@@ -25,13 +26,14 @@ class Announcer:
         self._registries = registries
         self._caller = Caller(client, era=Era.MODERN)
         self._lists: dict[Registry, dict[str, object]] = {}
-        self._timers: dict[Registry, asyncio.TimerHandle] = {}
+        self._announcing: dict[Registry, Coalesced] = {}
         registries.watchers.append(self._changed)
 
     def begin(self, registry: Registry) -> None:
         """A client relies on its lists from now on. Until then, a change is no news."""
         if registry not in self._lists:
             self._lists[registry] = self._current(registry)
+            self._announcing[registry] = Coalesced(partial(self._announce, registry), gather_seconds=GATHER_SECONDS)
 
     def moved(self, client: Client, left: Registry, entered: Registry) -> None:
         """The client's roots have put it in another project."""
@@ -43,15 +45,14 @@ class Announcer:
 
     def close(self) -> None:
         self._registries.watchers.remove(self._changed)
-        for timer in self._timers.values():
-            timer.cancel()
+        for announcing in self._announcing.values():
+            announcing.cancel()
 
     def _changed(self, registry: Registry) -> None:
-        if registry in self._lists and registry not in self._timers:
-            self._timers[registry] = asyncio.get_running_loop().call_later(GATHER_SECONDS, self._announce, registry)
+        if announcing := self._announcing.get(registry):
+            announcing.request()
 
     def _announce(self, registry: Registry) -> None:
-        del self._timers[registry]
         before, self._lists[registry] = self._lists[registry], self._current(registry)
         for kind in (kind for kind, listed in self._lists[registry].items() if listed != before[kind]):
             for listener, client in list(self.listeners.items()):

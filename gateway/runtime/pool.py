@@ -67,8 +67,8 @@ class Pool:
 
     def retire_all_but(self, servers: Collection[Server]) -> None:
         """After a change of the config: whatever was started from an entry that is gone ends with its last call."""
-        wanted = {(server.spec.qualified_name, server.spec.fingerprint) for server in servers}
-        self._retire(lambda one: (one.key.server, one.server.spec.fingerprint) not in wanted)
+        wanted = {server.spec.identity for server in servers}
+        self._retire(lambda one: one.server.spec.identity not in wanted)
 
     def leave(self, client: Client) -> None:
         """The client's own instances end with their last call. Shared ones stay until they are idle."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import functools
 import logging
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from gateway.files import digest, file_name, stamp, write_atomically
 from gateway.install.installer import Installer
@@ -22,14 +23,14 @@ from gateway.settings.specs import ServerSpec
 
 logger = logging.getLogger(__name__)
 
-_SCRIPT_SUFFIXES = {".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".php", ".pl", ".jar", ".dll", ".go"}
+_SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".php", ".pl", ".jar", ".dll", ".go")
 
 
 class _Record(BaseModel):
     format: Literal[1] = 1
     code_version: str
     snapshot: Snapshot | None = None
-    speaks: dict[Era, bool] = {}
+    speaks: dict[Era, bool] = Field(default_factory=dict)
     last_error: str | None = None
     is_slow: bool = False
     asks_for_roots: bool = False
@@ -46,7 +47,7 @@ class SnapshotCache:
         self._path = folder / f"{file_name(spec.name)}.{spec.launch_digest[:16]}.json"
         quoted = [dumps_text(secret)[1:-1] for secret in spec.secrets.values]
         self._placeholders = {secret: chr(0xF0000 + number) for number, secret in enumerate(quoted)}
-        self.scripts = [spec.folder / script for script in _scripts(spec)]
+        self.scripts = [_path_in(spec.folder, script) for script in _scripts(spec)]
         """The files that the entry names, whose change makes the snapshot stale."""
         self._saved = ""
         self._stamp = stamp(self._path)
@@ -136,7 +137,7 @@ class SnapshotCache:
 
     def _load(self, version: str) -> _Record:
         with contextlib.suppress(OSError, ValueError):
-            text = self._saved = self._path.read_text(encoding="utf-8")
+            text = self._saved = self._path.read_bytes().decode()
             for secret, placeholder in self._placeholders.items():
                 text = text.replace(placeholder, secret)
             if (record := _Record.model_validate(loads(text))).code_version == version:
@@ -161,14 +162,17 @@ class SnapshotCache:
         return digest(install and (install.version, install.revision), scripts)[:16]
 
 
+_path_in = functools.lru_cache(maxsize=1024)(Path.joinpath)  # Many entries name the same interpreter.
+
+
 def _scripts(spec: ServerSpec) -> Iterator[str]:
     _, program, args = spec.launch
-    if program and Path(program).name != program:
+    if program and ("/" in program or os.sep in program):
         yield program
     for before, argument in zip(["", *args], args, strict=False):
         if before == "-m":
             yield f"{argument.replace('.', '/')}.py"
-        elif Path(argument).suffix in _SCRIPT_SUFFIXES:
+        elif argument.endswith(_SCRIPT_SUFFIXES):
             yield argument
 
 

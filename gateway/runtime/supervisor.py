@@ -23,7 +23,7 @@ from gateway.runtime.states import AT_REST, Event, State
 from gateway.runtime.status_files import InstanceStatus, StatusFiles
 from gateway.settings.config import ConfigSource
 from gateway.settings.specs import ServerSpec
-from gateway.tasks import Background
+from gateway.tasks import Background, Coalesced
 
 # A server that was started to be listed is often called next.
 LINGER_SECONDS = 30.0
@@ -45,6 +45,7 @@ class Supervisor:
         """Starts after a failure. Both are by the server's qualified name."""
         self._reload_config = reload_config
         self._status_files = StatusFiles(source.home.run)
+        self._publishing = Coalesced(lambda: self._status_files.write(self._statuses()))
         self._background = Background()
         self._is_closed = False
 
@@ -128,6 +129,7 @@ class Supervisor:
         await self.installer.close()
         await self.pool.close()
         await self._connector.starts.close()
+        self._publishing.cancel()
         self._status_files.close()
         self.launcher.close()
 
@@ -135,7 +137,7 @@ class Supervisor:
         if event is Event.START:
             self.starts[instance.key.server] += 1
             self.restarts[instance.key.server] += bool(instance.lifecycle.failures)
-        self._status_files.write(self._statuses())
+        self._publishing.request()
 
     def _statuses(self) -> list[InstanceStatus]:
         return [

@@ -76,9 +76,11 @@ class Config:
     """The config file as it applies in one workspace."""
 
     source: ConfigSource
+    path: Path
     workspace: Workspace
     document: Mapping[str, Any] = field(repr=False)
     """The file as it was read, so that it can be applied in another workspace while the file itself is broken."""
+    variables: Mapping[str, str] = field(repr=False)
     projects: tuple[Path, ...]
     project: Path | None
     """The one of `projects` whose servers are among `servers`."""
@@ -104,10 +106,12 @@ def load_config(
     *,
     document: Mapping[str, Any] | None = None,
     project: Path | None = None,
+    previous: Config | None = None,
 ) -> Config:
     """Raises ConfigError only where the whole file is unusable. A bad entry affects its own server alone.
 
     `workspace` defaults to this process's own, and `project` to the one that holds the workspace's folder.
+    The servers of `previous` whose entries are unchanged are taken over, and not resolved again.
     """
     path, workspace = source.path, workspace or Workspace.here()
     document = read_document(path) if document is None else document
@@ -119,17 +123,25 @@ def load_config(
     project = project or (project_holding(workspace.folder, projects) if workspace.picks_project else None)
     variables = load_variables(source.env_file, workspace)
     settings = _read_settings(document.get("mcpSettings") or {}, variables, path)
+    unchanged = {} if client or not previous else _unchanged(previous, document, variables, settings)
+    if unchanged:
+        changed = {name: entry for name, entry in document["mcpServers"].items() if name not in unchanged}
+        dialect = Dialect(path, {**document, "mcpServers": changed}, client, workspace.folder)
+    global_folder = source.home.data if source.is_default else path.parent
     servers: dict[str, ServerSpec] = {}
     for found in (*dialect.exceptions(), *dialect.entries()):  # A project's come first, and so win.
         # A client's config may hold the gateway itself, which would start itself without end.
         if found.name in servers or (is_gateway(found.entry) and (client or path.name in str(found.entry.get("args")))):
             continue
         if found.location[0] != "projects":
-            spec = ServerSpec(found.name, settings, source.home.data if source.is_default else path.parent, workspace)
+            spec = ServerSpec(found.name, settings, global_folder, workspace)
             servers[found.name] = _read_server(spec, found, variables, source)
         elif project and found.project and is_same_folder(found.project, project):
             spec = ServerSpec(found.name, settings, project, workspace, project)
             servers[found.name] = _read_server(spec, found, {**variables, WORKSPACE: str(project)}, source)
+    if unchanged:
+        in_order = [*(name for name, spec in servers.items() if spec.project), *document["mcpServers"]]
+        servers = {name: one for name in in_order if (one := servers.get(name) or unchanged.get(name))}
     warnings = [f"In mcpSettings, {problem}" for problem in settings.misspelt_keys() + settings.search.misspelt_keys()]
     warnings += [] if client else _warnings_about(document, path)
     for spec in (spec for spec in servers.values() if spec.enabled):
@@ -140,7 +152,19 @@ def load_config(
     files = tuple(source.folder / entry for entry in declared.values() if isinstance(entry, str))
     profiles = _read_profiles(document, path)
     return Config(
-        source, workspace, document, projects, project, settings, servers, profiles, workflows, tuple(warnings), files
+        source,
+        path,
+        workspace,
+        document,
+        variables,
+        projects,
+        project,
+        settings,
+        servers,
+        profiles,
+        workflows,
+        tuple(warnings),
+        files,
     )
 
 
@@ -161,6 +185,22 @@ def check_entry(name: str, entry: Mapping[str, Any], source: ConfigSource) -> No
     spec = _read_server(blank, Found(name, (), entry), variables, source)
     if spec.problem:
         raise ConfigError(f"{name} was not added: {spec.problem.partition('is skipped: ')[2]}")
+
+
+def _unchanged(
+    previous: Config, document: Mapping[str, Any], variables: Mapping[str, str], settings: Settings
+) -> dict[str, ServerSpec]:
+    """The global servers that would be resolved just as they were."""
+    before, now = previous.document.get("mcpServers"), document.get("mcpServers")
+    if not (isinstance(before, dict) and isinstance(now, dict)):
+        return {}
+    if (previous.path, previous.variables, previous.settings) != (previous.source.path, variables, settings):
+        return {}
+    return {
+        name: spec
+        for name, spec in previous.servers.items()
+        if not (spec.project or spec.problem) and before[name] == now.get(name) and "envFile" not in before[name]
+    }
 
 
 def _warnings_about(document: Mapping[str, Any], path: Path) -> Iterator[str]:

@@ -73,7 +73,7 @@ class Section(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, extra="allow", frozen=True)
 
     def misspelt_keys(self) -> list[str]:
-        return self.misspelt(self.model_extra or ())
+        return self.misspelt(self.model_extra) if self.model_extra else []
 
     @classmethod
     def misspelt(cls, keys: Iterable[str]) -> list[str]:

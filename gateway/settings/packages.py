@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import NamedTuple
 
 from gateway.errors import ConfigError
@@ -73,7 +73,9 @@ def parse_package(text: str, folder: Path) -> Package:
 
 
 def program_name(command: str) -> str:
-    return re.sub(r"\.(exe|cmd|bat)$", "", PureWindowsPath(command).name.lower())
+    """Without its folder or a Windows ending. In plain string steps, since it runs for every word of every entry."""
+    name = command.replace("\\", "/").rstrip("/").rpartition("/")[2].lower()
+    return name[:-4] if name.endswith((".exe", ".cmd", ".bat")) else name
 
 
 def read_launch_line(command: str, args: Sequence[str], folder: Path) -> Launch:

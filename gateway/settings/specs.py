@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -31,7 +32,7 @@ class ServerSpec:
     workspace: Workspace = field(repr=False)
     project: Path | None = None
     """The project that the entry stands under, if it is not a global one."""
-    entry: ServerEntry = field(default_factory=ServerEntry, repr=False)
+    entry: ServerEntry = field(default_factory=functools.cache(ServerEntry), repr=False)
     manifest: Manifest | None = field(default=None, repr=False)
     launch: Launch = field(default=Launch(None, None, ()), repr=False)
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -111,6 +112,11 @@ class ServerSpec:
         return digest(self.launch_digest, None if self.entry.url else self.folder, self.entry.scope)
 
     @cached_property
+    def identity(self) -> tuple[str, str]:
+        """Stays for as long as a running server may stay."""
+        return self.qualified_name, self.fingerprint
+
+    @cached_property
     def launch_digest(self) -> str:
         """The same in every project, for a server that runs in whichever is open."""
         entry, folder = self.entry, None if self.entry.cwd == str(self.workspace.folder) else self.folder
@@ -130,8 +136,8 @@ class ServerSpec:
         def matches(globs: list[str]) -> bool:
             return any(fnmatchcase(name, glob) for glob in globs for name in self.spellings(tool))
 
-        included = self.entry.include_tools
-        return (included is None or matches(included)) and not matches(self.entry.exclude_tools)
+        included, excluded = self.entry.include_tools, self.entry.exclude_tools
+        return (included is None or matches(included)) and not (excluded and matches(excluded))
 
 
 def _first(preferred: T | None, fallback: T) -> T:
@@ -144,7 +150,7 @@ def resolve(spec: ServerSpec, variables: Mapping[str, str]) -> ServerSpec:
     if entry.url:
         _check_remote(entry)
         return spec
-    folder = spec.folder / (entry.cwd or "")
+    folder = spec.folder / entry.cwd if entry.cwd else spec.folder
     launch, manifest = _launch_of(entry, folder)
     if package := launch.package:
         if entry.extras and package.kind not in (Kind.PYPI, Kind.BUNDLED):
@@ -157,7 +163,8 @@ def resolve(spec: ServerSpec, variables: Mapping[str, str]) -> ServerSpec:
         launch = launch._replace(package=replace(package, extras=extras, companions=companions))
     passed_on = [*manifest.base.env, *manifest.env] if manifest else []
     inherited = {name: variables[name] for name in passed_on if name in variables}
-    secrets = Secrets(tuple(dict.fromkeys([*spec.secrets.values, *Secrets.find(inherited, {}).values])))
+    more = Secrets.find(inherited, {}).values if inherited else ()
+    secrets = Secrets(tuple(dict.fromkeys([*spec.secrets.values, *more])))
     config = _child_config(manifest, entry.config) if manifest else entry.config
     env = {**inherited, **entry.env}
     return replace(spec, folder=folder, manifest=manifest, launch=launch, env=env, config=config, secrets=secrets)

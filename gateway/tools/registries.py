@@ -112,7 +112,13 @@ class Registries:
         for registry, project in registries:
             try:
                 document = document or read_document(self._source.path)
-                config = load_config(self._source, registry.config.workspace, document=document, project=project)
+                config = load_config(
+                    self._source,
+                    registry.config.workspace,
+                    document=document,
+                    project=project,
+                    previous=registry.config,
+                )
                 outcomes.append((registry, config))
             except Exception as error:  # Whatever a save holds, the next one must be followed too.
                 outcomes.append((registry, error))

@@ -78,7 +78,7 @@ class Registry:
             if not spec.enabled:
                 continue
             kept = before.get(name)
-            if kept and (kept.spec.qualified_name, kept.spec.fingerprint) == (spec.qualified_name, spec.fingerprint):
+            if kept and kept.spec.identity == spec.identity:
                 self.servers[name] = before.pop(name)
                 kept.spec = spec
             else:

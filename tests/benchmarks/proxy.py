@@ -1,12 +1,10 @@
 """Measures a child directly, behind a FastMCP proxy and behind the gateway.
 
-Run: .venv/bin/python -m tests.benchmarks.proxy [calls] [http] [launch] [shared] [tools] [soak]
+Run: .venv/bin/python -m tests.benchmarks.proxy [calls] [http] [launch] [shared] [tools]
 """
 
 import contextlib
-import os
 import shlex
-import signal
 import statistics
 import subprocess
 import sys
@@ -199,31 +197,8 @@ def tools(world):
     compare("A small stdio call, ms", milliseconds, subjects)
 
 
-def soak(world, total=100_000):
-    world.configure({"kid": quiet_child(world, "kid")})
-    pipe = world.stack.enter_context(contextlib.closing(Pipe([*world.program, "serve"], world.env)))
-    gateway = psutil.Process(pipe.process.pid)
-    waiting, sizes, kills, failed, next_kill = set(), [], 0, 0, time.monotonic() + 2
-    for number in range(total + IN_FLIGHT - 1):
-        if number < total:
-            pipe.send(encoded(number, "tools/call", {"name": "kid_lookup", "arguments": {"key": number}}))
-            waiting.add(number)
-        if number >= IN_FLIGHT - 1:
-            reply = pipe.receive()
-            waiting.remove(reply["id"])
-            failed += bool(reply["result"].get("isError"))
-            assert reply["result"].get("isError") or f'"key": {reply["id"]}}}' in reply["result"]["content"][0]["text"]
-        if number % (total // 5) == total // 10:
-            sizes.append(f"{gateway.memory_info().rss / 1e6:.1f}")
-        if time.monotonic() > next_kill:
-            for child in (one for one in gateway.children() if "--name" in one.cmdline()):
-                os.kill(child.pid, signal.SIGKILL)
-            kills, next_kill = kills + 1, time.monotonic() + 2
-    print(f"{total} calls, {kills} kills: {failed} failed, {len(waiting)} lost; resident MB {', '.join(sizes)}")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (calls, http, launch, shared, tools, soak)}
+    parts = {part.__name__: part for part in (calls, http, launch, shared, tools)}
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or parts:
             with (world := World(Path(folder, name))).stack:
