@@ -12,7 +12,7 @@ from gateway.settings.config import Config
 from gateway.tools.catalog import Catalog
 from gateway.tools.registries import Registries
 from gateway.tools.registry import Registry
-from gateway.tools.search import Document, ToolSearch
+from gateway.tools.search import Document, SearchFailed, ToolSearch
 from gateway.tools.tool import Tool
 
 
@@ -64,6 +64,8 @@ class Finder:
             )
         except ValueError as error:
             raise CallError(Code.INVALID_ARGUMENTS, str(error)) from error
+        except SearchFailed as error:
+            raise CallError(Code.START_FAILED, f"Search failed: {error}. Try again, or list the tools.") from error
         self._searched.add(registry)
         tools = [catalog.by_name[document.listed_name] for document in ranking.documents]
         unlisted = [one for one in registry.unlisted(caller) if server in (None, one.spec.name)]
@@ -92,7 +94,7 @@ class Finder:
         return self._documents[catalog]
 
     def _keep_up(self, registry: Registry) -> None:
-        """Only once somebody has searched there: until then, the model is not worth its memory."""
+        """Only once somebody has searched there: other tools are not worth embedding."""
         if registry in self._searched:
             self._search_for(registry.config).prepare(self._documents_of(registry.catalog))
 

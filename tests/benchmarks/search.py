@@ -18,6 +18,7 @@ from pathlib import Path
 from statistics import mean, median
 
 from gateway.tools.search import Document, ToolSearch
+from gateway.tools.search._embedder import Embedder
 from tests.support.client import text
 from tests.support.world import World
 
@@ -92,10 +93,12 @@ async def quality(search, backend, sets):
         print_row(label, [mean(column) for column in zip(*map(figures, groups), strict=True)])
 
 
-async def warm_speed(search, backend, folder):
-    tools = read_tools(folder)
+async def warm_speed(search, options, folder):
+    tools, backend = read_tools(folder), options.backend
     await find(search, backend, tools, "warm up")
-    model = search._engine._embedder.model  # The yardstick, a bare embedding, has no public door.
+    yardstick = Embedder(options.cache, backend, options.model, lambda *_: None)  # A bare embedding has no public door.
+    yardstick.load(may_download=False)
+    model = yardstick.model
     for label, queries in {
         "the set's": [case["query"] for case in read_queries(folder)],
         "short": SHORT_QUERIES * 20,
@@ -111,6 +114,7 @@ async def warm_speed(search, backend, folder):
         whole, part = median(searching) * 1000, median(embedding) * 1000
         ratio = f"{whole / part:.2f} x the embedding ({part:.1f} ms)"
         print(f"warm, {len(tools)} tools, {label} queries: {whole:.1f} ms, {ratio}")
+    yardstick.stop()
 
 
 def behind_a_gateway(options, folder, scratch):
@@ -159,7 +163,7 @@ async def run(options, scratch):
     await quality(search, options.backend, sets)
     largest = max(sets, key=lambda folder: len(read_tools(folder)))
     if options.backend != "keyword":
-        await warm_speed(search, options.backend, largest)
+        await warm_speed(search, options, largest)
     search.close()
     for folder in sets:
         world = behind_a_gateway(options, folder, scratch)

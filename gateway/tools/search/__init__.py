@@ -1,6 +1,7 @@
 """Finding tools by meaning, by keywords and by name."""
 
 from ._documents import Document, Ranking
+from ._errors import SearchFailed
 from ._search import ToolSearch
 
-__all__ = ["Document", "Ranking", "ToolSearch"]
+__all__ = ["Document", "Ranking", "SearchFailed", "ToolSearch"]

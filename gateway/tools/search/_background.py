@@ -1,22 +1,21 @@
 """Work that holds up neither the event loop nor the end of the process."""
 
-import atexit
 import json
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ._errors import ModelUnavailable
-
 T = TypeVar("T")
 
-# Long enough to load the model or to embed one text on a busy machine.
-NATIVE_CALL_GRACE_SECONDS = 3
+THREAD_NAME = "tool-search"
+SCRIPTS = Path(__file__).with_name("_scripts")
+# On Windows, a gateway without a console would otherwise open one for each process.
+NO_WINDOW: int = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 def start(work: Callable[[], T]) -> Future[T]:
@@ -30,61 +29,40 @@ def start(work: Callable[[], T]) -> Future[T]:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=run, name="tool-search", daemon=True).start()
+    threading.Thread(target=run, name=THREAD_NAME, daemon=True).start()
     return future
 
 
-class _NativeCalls:
-    """A daemon thread that returns from C++ while Python shuts down aborts the process, so exit waits for it."""
-
-    def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._running = 0
-        self._exiting = False
-        atexit.register(self._drain)
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._changed:
-            if self._exiting:
-                raise ModelUnavailable("The gateway is stopping.")
-            self._running += 1
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._running -= 1
-                self._changed.notify_all()
-
-    def _drain(self) -> None:
-        with self._changed:
-            self._exiting = True
-            self._changed.wait_for(lambda: not self._running, NATIVE_CALL_GRACE_SECONDS)
-
-
-native_call = _NativeCalls()
+def is_busy() -> bool:
+    """Whether anything that was given to `start` is still running."""
+    return any(thread.name == THREAD_NAME for thread in threading.enumerate())
 
 
 class Script:
-    """A file of `_scripts` in a process of its own, spoken to in lines of JSON.
+    """Python in a process of its own, spoken to in lines of JSON.
 
     Unlike a thread it can be stopped at any moment, and what its libraries print cannot reach an MCP client.
     """
 
-    def __init__(self, name: str, *arguments: str) -> None:
-        path = Path(__file__).with_name("_scripts") / f"{name}.py"
+    def __init__(
+        self, *arguments: str | Path, python: Path | None = None, env: Mapping[str, str] | None = None
+    ) -> None:
+        # Another Python must not see this one's packages.
+        program: list[str | Path] = [python, "-I"] if python else [sys.executable, "-P"]
         self._process = subprocess.Popen(
-            [sys.executable, "-P", str(path), *arguments],
+            [*program, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            env=env,
+            creationflags=NO_WINDOW,
         )
-        atexit.register(self.kill)
 
     def send(self, message: object) -> None:
         assert self._process.stdin
+        line = json.dumps(message, default=str).encode() + b"\n"
         with suppress(OSError, ValueError):  # If the process has gone, `receive` says so.
-            self._process.stdin.write(json.dumps(message).encode() + b"\n")
+            self._process.stdin.write(line)
             self._process.stdin.flush()
 
     def receive(self) -> dict[str, Any]:
@@ -94,13 +72,19 @@ class Script:
         except ValueError:
             return {"error": "its process ended early"}
 
+    def end_input(self) -> None:
+        assert self._process.stdin
+        with suppress(OSError):
+            self._process.stdin.close()
+
     def kill(self) -> None:
         """A `receive` that is waiting on another thread returns an error."""
         self._process.kill()
 
-    def close(self) -> None:
-        """Also waits for the process, so not for the event loop."""
-        atexit.unregister(self.kill)
+    def close(self, grace: float = 0) -> None:
+        """Kills the process unless it ends within `grace` seconds, and waits for it. Not for the event loop."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(grace)
         self.kill()
         with suppress(OSError), self._process:
             pass

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from ._documents import Document
 from ._embedder import Embedder
 from ._keywords import KeywordIndex
-from ._models import Floats, Model, unit
+from ._models import Model
 from ._names import NameIndex
 from ._query import MAX_QUERY_CHARS, request, steps
+from ._scripts.models import Floats, unit
 from ._spelling import Speller
 from ._store import Store, digest
 from ._text import keyword_text, lead_text, meaning_text, server_text, words

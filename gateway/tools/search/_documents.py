@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+# Clients in different projects see different tools, and search in turns.
+KEPT_INDEXES = 8
+
 
 @dataclass(frozen=True)
 class Document:

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from ._errors import ModelUnavailable, first_line
-from ._model_files import HubCopy, Report, locate
-from ._models import Floats, Model, OnnxModel, TransformerModel
+from ._model_files import DEFAULT_MODELS, ONNX_WEIGHTS, HubCopy, Report, locate
+from ._models import Model, ModelProcess
+from ._older_python import OlderPython
+from ._scripts.models import Floats, OnnxModel
 from ._store import Store, digest
 
-DEFAULT_MODELS = {"onnx": "Xenova/all-MiniLM-L6-v2", "sentence-transformers": "sentence-transformers/all-MiniLM-L6-v2"}
 STORED_VECTORS = 60_000
 # The work that is lost when a process ends, and the step by which progress moves.
 TEXTS_PER_WRITE = 32
@@ -25,6 +26,7 @@ class Embedder:
         self._name = model or DEFAULT_MODELS[backend]
         self._files = locate(folder / "models", backend, self._name)
         self._store = Store(folder / "vectors-v1.sqlite3", STORED_VECTORS)
+        self._older_python = OlderPython(folder / "runtime-v1")
         self._on_progress = report
         self._model: Model | None = None
         self._identity: str | None = None
@@ -38,6 +40,11 @@ class Embedder:
                 "The sentence-transformers library is not installed. Install the gateway with its "
                 '"sentence-transformers" extra, or set mcpSettings.search.backend to "onnx".'
             )
+        if not find_spec("huggingface_hub"):
+            raise ModelUnavailable(
+                "The model's libraries are not installed; on Windows on Arm, they need Python 3.12 or later. "
+                "Install the gateway again with such a Python."
+            )
         self._check_running()
         identity = self._files.identity()
         if not identity and may_download and isinstance(self._files, HubCopy):
@@ -45,7 +52,7 @@ class Embedder:
             identity = self._files.identity()
         if not identity:
             raise ModelUnavailable(f"The model {self._name} has not been downloaded.")
-        self._open()
+        self._open(may_download)
         self._identity = digest(self._backend, identity).hex()
 
     def embed_tools(self, texts: Sequence[str]) -> Floats:
@@ -76,12 +83,19 @@ class Embedder:
         self._stopped = True
         if isinstance(self._files, HubCopy):
             self._files.stop()
+        self._older_python.stop()
         if self._model:
             self._model.stop()
 
-    def _open(self) -> None:
+    def _open(self, may_download: bool) -> None:
         self._check_running()
-        self._model = (OnnxModel if self._backend == "onnx" else TransformerModel)(self._files.path)
+        if self._backend != "onnx":
+            self._model = ModelProcess(self._files.path)
+        elif find_spec("onnxruntime"):
+            self._model = OnnxModel(self._files.path, ONNX_WEIGHTS)
+        else:
+            python = self._older_python.find(self._report, may_download=may_download)
+            self._model = ModelProcess(self._files.path, ONNX_WEIGHTS, python)
         try:
             self._model.load()
         except Exception as error:  # The libraries share no narrower class.

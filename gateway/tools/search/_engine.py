@@ -1,7 +1,5 @@
 """Decides what runs in the background, how long a search waits for it, and what to answer meanwhile."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import threading
@@ -12,15 +10,12 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ._background import native_call, start
-from ._documents import Document, Ranking
+from ._background import start
+from ._catalog import Catalog
+from ._documents import KEPT_INDEXES, Document, Ranking
+from ._embedder import Embedder
 from ._errors import ModelUnavailable, first_line
-
-if TYPE_CHECKING:
-    from ._catalog import Catalog
-    from ._embedder import Embedder
 
 logger = logging.getLogger(__name__)
 
@@ -28,8 +23,6 @@ OnProgress = Callable[[str, float | None], object]
 
 # Without a network, searches in a row should not each wait for another attempt at the download.
 RETRY_AFTER_SECONDS = 60
-# Clients in different projects see different tools, and search in turns.
-KEPT_INDEXES = 8
 LOADING = ("Loading the search model", None)
 NOTHING_FITS = "No tool fits this query. Try other words, or fewer filters."
 NOTHING_FITS_WELL = "No tool fits this query well; these are the nearest."
@@ -68,15 +61,16 @@ class Engine:
         documents: list[Document],
         query: str,
         limit: int,
-        keep: Callable[[Document], bool] | None,
-        patience: float | None,
-        on_progress: OnProgress | None,
+        *,
+        keep: Callable[[Document], bool] | None = None,
+        patience: float | None = None,
+        on_progress: OnProgress | None = None,
+        without_model: str | None = None,
     ) -> Ranking:
-        if not documents:
-            return Ranking([], self._backend, "There are no tools to search.")
+        """`without_model` is a reason to go by keywords alone."""
         work = self._work_for(documents)
-        embedder, reason = None, None
-        if self._backend != "keyword":
+        embedder, reason = None, without_model
+        if self._backend != "keyword" and not without_model:
             embedder, reason = await self._wait_for_embeddings(work, patience, on_progress)
         return await asyncio.wrap_future(start(lambda: self._rank(work, query, limit, keep, embedder, reason)))
 
@@ -94,8 +88,7 @@ class Engine:
         if work := next((work for work in self._indexed if work.documents is documents), None):
             self._indexed.remove(work)
         else:
-            tools = list(documents)
-            work = _Work(documents, start(lambda: self._index(tools)))
+            work = _Work(documents, start(lambda: Catalog(documents, self._folder)))
         self._indexed.append(work)
         return work
 
@@ -143,16 +136,7 @@ class Engine:
 
     # The methods below run on background threads.
 
-    def _index(self, tools: list[Document]) -> Catalog:
-        with native_call():
-            from ._catalog import Catalog
-
-        return Catalog(tools, self._folder)
-
     def _embed(self, work: _Work, *, may_download: bool) -> Embedder:
-        with native_call():
-            from ._embedder import Embedder
-
         with self._embedding:
             try:
                 embedder = self._embedder or Embedder(self._folder, self._backend, self._model, self._report)

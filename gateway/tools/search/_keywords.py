@@ -10,7 +10,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from ._models import Floats
+from ._scripts.models import Floats
 from ._text import stem, words
 
 K1 = 1.2

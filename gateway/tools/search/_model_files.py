@@ -7,11 +7,12 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-from ._background import Script
+from ._background import SCRIPTS, Script
 from ._errors import ModelUnavailable, first_line
 
 Report = Callable[[str, float | None], None]
 
+DEFAULT_MODELS = {"onnx": "Xenova/all-MiniLM-L6-v2", "sentence-transformers": "sentence-transformers/all-MiniLM-L6-v2"}
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 ONNX_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 MANIFEST = "manifest-v1.json"
@@ -69,7 +70,7 @@ class HubCopy:
 
     def _fetch(self, report: Report) -> list[str]:
         weights = ONNX_WEIGHTS if self._backend == "onnx" else ()
-        script = self._script = Script("download", self._name, str(self.path), *weights)
+        script = self._script = Script(SCRIPTS / "download.py", self._name, self.path, *weights)
         try:
             while "received" in (message := script.receive()):
                 received, total = message["received"], message["total"]

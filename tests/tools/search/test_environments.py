@@ -1,6 +1,8 @@
 """Installs that differ from the pinned one, each in an environment of its own."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 from importlib.util import find_spec
@@ -18,18 +20,19 @@ ROOT = Path(__file__).parents[3]
 SEARCH = """
 import asyncio, json, pathlib, sys
 from gateway.tools.search import ToolSearch
-from tests.tools.search.catalog import TOOLS, Progress, names
+from tests.tools.search.catalog import TOOLS, Progress
 
 folder, backend, model = sys.argv[1:]
 search, progress = ToolSearch(pathlib.Path(folder), backend, model or None), Progress()
 queries = ["what o'clock is it in Tokyo", "find out the wether forcast, and then tell me about rain"]
 rankings = [asyncio.run(search.search(TOOLS, query, on_progress=progress)) for query in queries]
-print(json.dumps([[r.backend, r.note, names(r)[0].split(".")[0]] for r in rankings] + [progress.fractions("Indexing")]))
+found = [[r.backend, r.note, r.documents[0].server if r.documents else None] for r in rankings]
+print(json.dumps(found + [progress.fractions("Indexing")]))
 """
 
 
-def run(*command):
-    done = subprocess.run(command, cwd=ROOT, text=True, capture_output=True)
+def run(*command, **variables):
+    done = subprocess.run(command, cwd=ROOT, env=os.environ | variables, text=True, capture_output=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -65,3 +68,25 @@ def test_the_other_api_of_tokenizers_works_too(folder, tmp_path):
         stored.unlink()
     found = json.loads(run(sys.executable, "-c", prelude + SEARCH, folder, "onnx", ""))
     assert found == [["onnx", None, "time"], ["onnx", None, "weather"], [0, 1]]
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="the tests' own Python stands in for the older one")
+def test_without_onnxruntime_the_model_runs_on_another_python(folder, tmp_path):
+    python = tmp_path / "venv" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    run(find_uv_bin(), "venv", "--no-project", "--python", sys.executable, tmp_path / "venv")
+    lines = (ROOT / "requirements.txt").read_text().splitlines()
+    (tmp_path / "pins.txt").write_text("\n".join(line for line in lines if not line.startswith("onnxruntime")))
+    run(find_uv_bin(), "pip", "install", "--python", python, "--no-deps", "-r", tmp_path / "pins.txt")
+    online = {"PATH": os.pathsep.join([sys.base_prefix, f"{sys.base_prefix}/bin"]), "UV_PYTHON_DOWNLOADS": "never"}
+    offline = online | {"UV_OFFLINE": "1", "UV_NO_CACHE": "1"}
+
+    def search(variables):
+        return json.loads(run(python, "-c", SEARCH, folder, "onnx", "", **variables))[:2]
+
+    backend, note, _ = search(offline)[0]
+    assert (backend, "install the gateway with Python 3.13" in note) == ("keyword", True)
+    by_meaning = [["onnx", None, "time"], ["onnx", None, "weather"]]
+    assert search(online) == by_meaning
+    assert search(offline) == by_meaning
+    shutil.rmtree(next(folder.glob("runtime-*/**/site-packages/onnxruntime")))
+    assert search(online) == by_meaning

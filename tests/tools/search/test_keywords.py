@@ -1,6 +1,7 @@
 import asyncio
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
@@ -13,9 +14,10 @@ pytestmark = pytest.mark.anyio
 seeded = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 
 
-@pytest.fixture
-def search(open_search, tmp_path):
-    return open_search(tmp_path, "keyword")
+@pytest.fixture(scope="module")
+def search(tmp_path_factory):
+    with closing(ToolSearch(tmp_path_factory.mktemp("keywords"), "keyword")) as search:
+        yield search
 
 
 @pytest.mark.parametrize(
@@ -137,11 +139,10 @@ schemas = st.sampled_from([{}, {"properties": None}, {"properties": [1]}, {"prop
 
 @seeded
 @given(st.dictionaries(texts, st.tuples(texts, schemas), min_size=1, max_size=6), st.integers(1, 4))
-def test_any_tool_comes_first_for_its_full_name(tmp_path_factory, catalog, limit):
+def test_any_tool_comes_first_for_its_full_name(search, catalog, limit):
     tools = [
         Document(f"s.{name}!", "s", f"{name}!", text, input_schema=schema) for name, (text, schema) in catalog.items()
     ]
-    search = ToolSearch(tmp_path_factory.getbasetemp() / "any-tool", "keyword")
     for wanted in tools:
         found = names(asyncio.run(search.search(tools, wanted.name, limit=limit)))
         assert found[0] == wanted.name

@@ -1,5 +1,8 @@
+from contextlib import closing
+
 import pytest
 
+from gateway.tools.search import ToolSearch
 from tests.tools.search.catalog import TOOLS, names, tool
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
@@ -14,9 +17,10 @@ async def test_a_tool_is_found_by_meaning_alone(open_search, downloaded):
     assert (by_meaning.backend, by_meaning.note) == ("onnx", None)
 
 
-@pytest.fixture
-def search(open_search, downloaded):
-    return open_search(downloaded)
+@pytest.fixture(scope="module")
+def search(downloaded):
+    with closing(ToolSearch(downloaded)) as search:
+        yield search
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,22 @@ import shutil
 import subprocess
 import sys
 import threading
+from contextlib import ExitStack, closing
 
 import pytest
 
+from gateway.tools.search._engine import Engine
 from tests.tools.search.catalog import TOOLS, Progress, many, names, tool
 from tests.tools.search.hub import WEIGHTS
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
+
+
+@pytest.fixture
+def open_engine():
+    """The search process's own part, run here so that a test can wait for its threads."""
+    with ExitStack() as stack:
+        yield lambda folder: stack.enter_context(closing(Engine(folder, "onnx", None)))
 
 
 async def background_work():
@@ -44,11 +53,11 @@ async def test_keywords_answer_while_the_model_downloads(open_search, hub, tmp_p
     assert threads == {threading.current_thread()}
 
 
-async def test_work_goes_on_after_patience_runs_out(open_search, hub, tmp_path):
-    search = open_search(tmp_path)
-    assert (await search.search(TOOLS, "weather", patience=0)).backend == "keyword"
+async def test_work_goes_on_after_patience_runs_out(open_engine, hub, tmp_path):
+    search = open_engine(tmp_path)
+    assert (await search.search(TOOLS, "weather", 1, patience=0)).backend == "keyword"
     await background_work()
-    assert (await search.search(TOOLS, "weather", patience=0)).backend == "onnx"
+    assert (await search.search(TOOLS, "weather", 1, patience=0)).backend == "onnx"
 
 
 @pytest.mark.parametrize(("status", "cause"), [(503, "503"), (404, "no such model")])
@@ -63,13 +72,13 @@ async def test_a_failed_download_is_explained_and_not_repeated_at_once(open_sear
     assert hub.requests == []
 
 
-async def test_a_failed_download_is_tried_again_later(open_search, hub, tmp_path, monkeypatch):
+async def test_a_failed_download_is_tried_again_later(open_engine, hub, tmp_path, monkeypatch):
     monkeypatch.setattr("gateway.tools.search._engine.RETRY_AFTER_SECONDS", 0)
     hub.status = 503
-    search = open_search(tmp_path)
-    assert (await search.search(TOOLS, "weather")).backend == "keyword"
+    search = open_engine(tmp_path)
+    assert (await search.search(TOOLS, "weather", 1)).backend == "keyword"
     hub.status = 200
-    assert (await search.search(TOOLS, "weather")).backend == "onnx"
+    assert (await search.search(TOOLS, "weather", 1)).backend == "onnx"
 
 
 async def test_closing_stops_a_download_and_the_next_one_completes(open_search, hub, tmp_path):
@@ -89,17 +98,17 @@ async def test_a_model_that_is_here_needs_no_network(open_search, hub, folder):
     assert hub.requests == []
 
 
-async def test_prepare_never_downloads(open_search, hub, tmp_path):
-    search = open_search(tmp_path)
+async def test_prepare_never_downloads(open_engine, hub, tmp_path):
+    search = open_engine(tmp_path)
     search.prepare(TOOLS)
     await background_work()
     assert hub.requests == []
-    assert (await search.search(TOOLS, "weather")).backend == "onnx"
+    assert (await search.search(TOOLS, "weather", 1)).backend == "onnx"
 
 
-async def test_prepare_embeds_ahead_of_the_first_search(open_search, folder):
+async def test_prepare_embeds_ahead_of_the_first_search(open_engine, open_search, folder):
     tools, progress = [*TOOLS, tool("words.translate")], Progress()
-    open_search(folder).prepare(tools)
+    open_engine(folder).prepare(tools)
     await background_work()
     assert (await open_search(folder).search(tools, "French", on_progress=progress)).backend == "onnx"
     assert progress == []
