@@ -36,7 +36,7 @@ def prepare(*, dev: bool) -> None:
     with _one_setup_at_a_time():
         if not is_current():
             print(f"Setting up {VENV} ...", file=sys.stderr)
-            _install(requirements, projects)
+            _install(requirements, projects, compile_all=dev)
             stamp.write_text(wanted)
 
 
@@ -48,13 +48,15 @@ def hand_over(*arguments: str) -> NoReturn:
     os.execv(PYTHON, command)
 
 
-def _install(requirements: Path, projects: list[Path]) -> None:
+def _install(requirements: Path, projects: list[Path], *, compile_all: bool) -> None:
+    """Compiling all bytecode takes longer than the rest together, and a user's commands import a fraction of it."""
     if not (PYTHON.exists() and UV.exists()):
         _create(uv_pin=re.findall(r"^uv==\S+", requirements.read_text(), re.MULTILINE)[0])
     install = [UV, "pip", "install", "--quiet", "--python", PYTHON, "--no-deps", "--no-sources"]
-    _run(*install, "--compile-bytecode", "-r", requirements)
-    _run(*install, *(f"--editable={project}" for project in projects))
-    _run(PYTHON, "-m", "compileall", "-q", ROOT / "gateway")
+    editable = [f"--editable={project}" for project in projects]
+    _run(*install, *(["--compile-bytecode"] if compile_all else []), "-r", requirements, *editable)
+    if compile_all:
+        _run(PYTHON, "-m", "compileall", "-q", ROOT / "gateway")
 
 
 def _create(uv_pin: str) -> None:
@@ -62,9 +64,14 @@ def _create(uv_pin: str) -> None:
     if uv := shutil.which("uv"):
         _run(uv, "venv", "--quiet", "--clear", "--no-project", "--python", python, VENV)
         _run(uv, "pip", "install", "--quiet", "--python", PYTHON, uv_pin)
-    else:
+        return
+    # A pip of the environment's own takes seconds to unpack and compile, so the system's is tried first.
+    install = ["install", "--quiet", "--disable-pip-version-check", "--no-compile", uv_pin]
+    _run(python, "-m", "venv", "--clear", "--without-pip", VENV)
+    by_system = [python, "-m", "pip", "--python", str(PYTHON), *install]
+    if subprocess.run(by_system, cwd=ROOT, stdin=subprocess.DEVNULL, capture_output=True).returncode:
         _run(python, "-m", "venv", "--clear", VENV, hint="On Debian and Ubuntu, install python3-venv first.")
-        _run(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", uv_pin)
+        _run(PYTHON, "-m", "pip", *install)
 
 
 def _suitable_python() -> str:

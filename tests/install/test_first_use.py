@@ -46,7 +46,7 @@ def test_a_person_at_a_terminal_is_asked_and_later_starts_need_no_network(world)
     assert all(word in shown for word in ("parsing.find_all", "Package", "MB", "skip", "remember", "consent_declined"))
     status, shown = on_terminal(world, *call, prompt="Install it?", answer="y")
     assert (status, '"text": "B"' in shown) == (0, True)
-    assert list(world.home.glob("installs/*/lib/*/site-packages/trafilatura/__pycache__/*.pyc"))
+    assert list(world.home.glob("installs/*/lib/*/site-packages/mcp/__pycache__/*.pyc"))
 
     world.env |= {"UV_OFFLINE": "1", "UV_NO_CACHE": "1", "HTTPS_PROXY": "http://127.0.0.1:9"}
     world.configure({"beautifulsoup": {"command": "python", "args": ["-m", "mcp_beautifulsoup"]}})
