@@ -80,5 +80,5 @@ class Breaker:
 
         if error.code == Code.SERVER_EXITED:
             count()
-        elif error.code == Code.TIMEOUT and was_sent and (check := instance.health_check):
+        elif error.code == Code.TIMEOUT and was_sent and (check := instance.health.check):
             check.add_done_callback(lambda _: None if check.cancelled() or check.result() else count())

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import time
 from dataclasses import dataclass, replace
 
 from gateway.calls.call import Call, Handler
@@ -88,15 +90,20 @@ class RecheckPin:
 
 async def limit_time(call_next: Handler, call: Call) -> Json:
     seconds = call.server.spec.tool_timeout(call.called_tool.policy.timeout if call.called_tool else None)
+    began = time.monotonic()
     try:
         with Alarm(seconds) as alarm:
             call.deadline = Deadline(seconds, alarm.clock, alarm.move_to)
             return await call_next(call)
+    except asyncio.CancelledError:
+        if call.was_sent:
+            call.instance.health.was_cancelled(after_seconds=time.monotonic() - began)
+        raise
     except TimeoutError:
         if not (call.was_sent and call.link):
             text = f"{call.name} waited {seconds:g} s for other calls to end, and was not made."
             raise CallError(Code.TIMEOUT, f"{text} Try again, or raise 'maxConcurrentCalls'.") from None
-        call.instance.timed_out(call.link, call.name, seconds)
+        call.instance.health.timed_out(call.link, call.name, seconds)
         text = f"{call.name} did not answer within {seconds:g} s, and was cancelled."
         raise CallError(Code.TIMEOUT, f"{text} If it needs longer, raise its server's 'toolTimeout'.") from None
 

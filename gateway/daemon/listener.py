@@ -16,6 +16,7 @@ from typing import Any, cast
 from gateway.daemon.attaching import GREETING_SECONDS
 from gateway.daemon.records import Place, Record
 from gateway.files import write_atomically
+from gateway.processes.pacing import Pacer
 from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json, as_object, dumps, loads
 from gateway.protocol.framing import LineFramer
 
@@ -31,7 +32,7 @@ class Attachment(asyncio.Protocol):
 
     def __init__(self, record: Record, on_greeting: Callable[[Attachment, Json], object]) -> None:
         self.closed = asyncio.Event()
-        self.on_data: Callable[[bytes], None] = LineFramer(self._on_line, self._hang_up, MAX_GREETING_BYTES).feed
+        self._on_data: Callable[[bytes], None] = LineFramer(self._on_line, self._hang_up, MAX_GREETING_BYTES).feed
         self._record = record
         self._on_greeting = on_greeting
         self._is_trusted = False
@@ -42,11 +43,20 @@ class Attachment(asyncio.Protocol):
         self._impatience = asyncio.get_running_loop().call_later(GREETING_SECONDS, self._hang_up)
 
     def data_received(self, data: bytes) -> None:
-        self.on_data(data)
+        self._on_data(data)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._impatience.cancel()
         self.closed.set()
+
+    def read_into(self, sink: Callable[[bytes], None]) -> None:
+        """From now on, and in short turns, so that a client that sends thousands of requests holds up no other."""
+
+        def take(data: bytes) -> bool:
+            sink(data)
+            return True
+
+        self._on_data = Pacer(self._transport, take).feed
 
     def unsent_bytes(self) -> int:
         return self._transport.get_write_buffer_size()
@@ -78,7 +88,7 @@ class Attachment(asyncio.Protocol):
             return
         if self._is_trusted:
             self._impatience.cancel()
-            self.on_data = lambda data: None
+            self._on_data = lambda data: None
             try:
                 self._on_greeting(self, as_object(loads(line)))
             except ValueError:

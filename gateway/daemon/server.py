@@ -140,7 +140,7 @@ class Daemon:
             client.window, client.is_resumed = greeting["window"], greeting["is_resumed"]
             with contextlib.closing(Endpoint(self._gateway, client)) as endpoint:
                 lines = LineConnection(endpoint, principal, attachment.write, attachment.unsent_bytes)
-                attachment.on_data = lines.framer.feed
+                attachment.read_into(lines.framer.feed)
                 if warning := unloaded_config_warning(config.source, client.workspace.folder):
                     attachment.tell_relay(warning=warning)
                 attachment.reply({})

@@ -16,9 +16,10 @@ from gateway.errors import CallError, Code, GatewayError
 from gateway.processes.environment import ProgramNotFound
 from gateway.protocol.codec import Json
 from gateway.protocol.eras import Era
-from gateway.runtime import health, scopes
+from gateway.runtime import scopes
 from gateway.runtime.changes import Relister, Subscriptions, listen_for_list_changes
 from gateway.runtime.connect import Connector
+from gateway.runtime.health import Health
 from gateway.runtime.link import Link
 from gateway.runtime.roots import Roots
 from gateway.runtime.server import Server
@@ -68,9 +69,7 @@ class Instance:
         self.is_retired = False
         self.is_called = False
         """Whether a call has wanted it, and not only a listing."""
-        self.health_check: asyncio.Task[bool] | None = None
-        """While it is in doubt whether the child still answers. Gives whether it does."""
-        self._timed_out: list[str] = []
+        self.health = Health(server.spec.name)
         self._variables = server.inheritance.variables(for_everyone=scopes.is_for_everyone(key.scope, client))
         self._connector = connector
         self._on_event = on_event
@@ -135,25 +134,8 @@ class Instance:
         if linger is not None and self._look_now and not self._look_now.done():
             self._look_now.set_result(None)  # It may be idle at once.
 
-    def timed_out(self, link: Link, name: str, seconds: float) -> None:
-        """Find out whether the child is stuck, and if so end it, so that the next call starts it again."""
-
-        async def check() -> bool:
-            try:
-                if not health.all_tools_hang(self._timed_out) and await health.responds(link, seconds):
-                    return True
-                text = f"Server {self.server.spec.name!r} has stopped answering, and is restarted."
-                link.peer.close(CallError(Code.SERVER_EXITED, f"{text}{self._log.last_output()}"))
-                self._timed_out.clear()
-                return False
-            finally:
-                self.health_check = None
-
-        self._timed_out = [*self._timed_out[-health.STUCK_AFTER_TIMEOUTS :], name]
-        self.health_check = self.health_check or self._background.start(check())
-
     def answered(self) -> None:
-        self._timed_out.clear()
+        self.health.answered()
         if self.lifecycle.failures:
             self._move(Event.RESET)
 
@@ -253,6 +235,7 @@ class Instance:
         spec, snapshots = self.server.spec, self.server.snapshots
         self._log.begin("Starting")
         self.roots.begin()
+        self.health.answered()
         snapshots.reload()
         link = await self._connector.connect(
             self.server, self._variables, era, self._log, self.owner, self.roots.answer, partial(setattr, start, "pid")

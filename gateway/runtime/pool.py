@@ -117,8 +117,7 @@ class Lease:
         """Like `link`, but a child that asks for roots has this caller's, even if that takes another instance."""
         while True:
             self.instance.is_called = True
-            if check := self.instance.health_check:  # A call to a child that is stuck would only time out.
-                await asyncio.wait([check])
+            await self.instance.health.until_known(self.instance.open_link)
             link, roots = await self.link(), self.instance.roots
             if link.era is Era.MODERN:
                 return link

@@ -13,6 +13,7 @@ import pytest
 from gateway.allowance import Allowance
 from gateway.calls.slots import MAX_QUEUE, Slots
 from gateway.errors import CallError
+from gateway.runtime.health import MIN_PATIENCE_SECONDS
 from gateway.runtime.start_queue import AT_ONCE, Start, StartQueue
 from tests.support.client import StdioClient, code, text, value
 from tests.support.world import eventually, is_alive
@@ -104,6 +105,17 @@ def test_a_child_that_stops_answering_is_restarted_before_the_next_call(world, m
     result = client.call("kid_inspect")
     assert (value(result)["pid"] != stuck, "stopped answering" in text(result)) == (True, True)
     assert not is_alive(stuck)
+
+
+@pytest.mark.slow
+def test_a_child_is_checked_before_the_next_call_when_its_client_gave_up_first(world):
+    client = world.configure({"kid": world.child("kid", toolTimeout=600)}).connect()
+    jam = client.start("kid_jam")
+    eventually(lambda: world.events("kid", "call"))
+    time.sleep(MIN_PATIENCE_SECONDS)
+    client.cancel(jam)
+    client.request("ping")
+    assert value(client.call("kid_lookup"))["serial"] == 1
 
 
 @pytest.mark.slow
