@@ -8,6 +8,7 @@ from pathlib import Path
 
 from playwright.async_api import StorageState
 
+from gateway_common.renaming import rename
 from gateway_common.screenshots import folder_name
 
 
@@ -52,7 +53,7 @@ class Record:
         try:
             with os.fdopen(descriptor, "w", encoding="utf-8") as file:
                 json.dump(state, file)
-            Path(partial).replace(self._login)
+            rename(Path(partial), self._login)
         finally:
             Path(partial).unlink(missing_ok=True)
 

@@ -13,6 +13,7 @@ import httpx
 from typing_extensions import TypedDict
 
 from gateway_common.errors import ToolError
+from gateway_common.renaming import rename
 from gateway_common.web.fetch import Stream
 
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\u202a-\u202e\u2066-\u2069]')
@@ -47,7 +48,8 @@ async def save(stream: Stream, folder: Path, target: Path | None, overwrite: boo
             async for chunk in stream.chunks:
                 size += await anyio.wrap_file(file).write(chunk)
                 digest.update(chunk)
-        target = partial.replace(target if overwrite else _claim(target))
+        target = target if overwrite else _claim(target)
+        rename(partial, target)
     except OSError as error:
         raise ToolError("write_failed", f"Cannot save {target}: {error.strerror}. Check download_dir.") from None
     finally:

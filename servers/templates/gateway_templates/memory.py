@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from gateway_common.errors import ToolError
+from gateway_common.renaming import rename
 from gateway_templates.repair.samples import LastRead
 
 
@@ -38,7 +39,7 @@ class Memory:
                 if (merged := read.after(earlier)) != earlier:
                     self._folder.mkdir(parents=True, exist_ok=True)
                     partial.write_text(merged.model_dump_json(), "utf-8")
-                    partial.replace(self._path(template_id))
+                    rename(partial, self._path(template_id))
         except (OSError, ToolError) as error:
             return [f"These values could not be kept for repair_template: {error}"]
         return []

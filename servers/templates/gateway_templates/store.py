@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from gateway_common.config import describe_problems
 from gateway_common.errors import ToolError
+from gateway_common.renaming import rename
 from gateway_common.web.charset import decode
 from gateway_templates.template import Template, now
 
@@ -89,7 +90,7 @@ class Store:
             file.write(json.dumps(document, ensure_ascii=False, indent=2) + "\n")
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(self._path(template.template_id))
+        rename(partial, self._path(template.template_id))
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

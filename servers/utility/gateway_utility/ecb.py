@@ -13,6 +13,7 @@ import anyio.to_thread
 
 from gateway_common.config import data_dir
 from gateway_common.errors import ToolError
+from gateway_common.renaming import rename
 from gateway_common.web.fetch import Fetcher
 from gateway_utility.rates import UNREADABLE, Rates, read_bundled, read_daily, read_history
 
@@ -83,4 +84,4 @@ def _save(name: str, body: bytes) -> None:
     with suppress(OSError):  # A read-only disk costs only the fallback's freshness.
         partial = data_dir("utility") / f"{uuid.uuid4().hex}.partial"
         partial.write_bytes(body)
-        partial.replace(partial.with_name(name))
+        rename(partial, partial.with_name(name))

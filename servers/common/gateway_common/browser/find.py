@@ -19,14 +19,14 @@ _PLACES = {
 def find_executable(settings: BrowserSettings) -> str | None:
     """The program to launch, or None for Playwright's own download, the only Firefox or WebKit that it can drive."""
     if settings.executable_path:
-        if path := shutil.which(Path(settings.executable_path).expanduser()):
+        if path := shutil.which(str(Path(settings.executable_path).expanduser())):
             return path
         advice = "Correct executable_path in this server's config, or remove it to have a browser found."
         raise ToolError("needs_setup", f"{settings.executable_path} is not a program. {advice}")
     if settings.engine != "chromium":
         return None
     brands = list(_PLACES) if settings.browser == "chromium" else [settings.browser]
-    found = next((path for brand in brands for place in _places(brand) if (path := shutil.which(place))), None)
+    found = next((path for brand in brands for place in _places(brand) if (path := shutil.which(str(place)))), None)
     if found is None and settings.browser != "chromium":
         advice = 'Install it, or set executable_path, or set browser to "chromium" in this server\'s config.'
         raise ToolError("needs_setup", f"The browser {settings.browser} was not found. {advice}")

@@ -7,6 +7,7 @@ from typing import Any
 
 import httpcore
 import httpx
+import httpx2
 
 from gateway_common.errors import ToolError
 from gateway_common.web.guard import UrlGuard
@@ -51,7 +52,7 @@ class Transports:
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
-        return httpx.create_ssl_context()
+        return httpx2.create_ssl_context()  # Unlike httpx's, it trusts the system's store, where a company's CA is.
 
     def get(self, *, trusted: bool, proxy: str | None) -> httpx.AsyncHTTPTransport:
         key = (trusted, proxy)

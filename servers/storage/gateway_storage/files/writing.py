@@ -11,6 +11,7 @@ from pathlib import Path
 
 from gateway_common.config import data_dir
 from gateway_common.errors import ToolError
+from gateway_common.renaming import rename
 from gateway_storage.deadline import Deadline
 from gateway_storage.locks import lock_name, locked_by_name
 
@@ -30,7 +31,7 @@ def write_atomically(path: Path, content: bytes) -> None:
         if path.exists():
             shutil.copymode(path, partial)
         _append(partial, content)
-        partial.replace(path)
+        rename(partial, path)
     finally:
         partial.unlink(missing_ok=True)
 
