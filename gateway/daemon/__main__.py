@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from gateway.daemon.attaching import READY
 from gateway.daemon.records import Place
@@ -17,7 +18,7 @@ from gateway.settings.home import Home, chosen_config
 def _start_apart() -> None:
     """The daemon says one line, and then lets go of its output."""
     command = [sys.executable, "-P", "-m", "gateway.daemon", *sys.argv[1:], "--apart"]
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         try:
@@ -25,7 +26,7 @@ def _start_apart() -> None:
         except PermissionError:  # The client's job lets nothing out. If it ends, the others start a new daemon.
             process = subprocess.Popen(command, creationflags=flags, **streams)
     else:
-        process = subprocess.Popen(command, start_new_session=True, **streams)  # type: ignore[call-overload]
+        process = subprocess.Popen(command, start_new_session=True, **streams)
     assert process.stdout
     for line in process.stdout:
         sys.stdout.buffer.write(line)

@@ -125,7 +125,8 @@ class Listener:
             return Attachment(record, self._on_greeting)
 
         if sys.platform == "win32":
-            self._servers += await cast(asyncio.ProactorEventLoop, loop).start_serving_pipe(attachment, record.address)
+            # Its type stub asks for a stream protocol, but it takes any.
+            self._servers += await cast(Any, loop).start_serving_pipe(attachment, record.address)
         else:
             self._servers.append(await loop.create_unix_server(attachment, record.address))
             Path(record.address).chmod(0o600)

@@ -16,6 +16,7 @@ from gateway.daemon.attaching import Refused, Unavailable, attach_or_start, comm
 from gateway.daemon.channel import BUFFER_BYTES, Channel
 from gateway.daemon.records import Place
 from gateway.daemon.session import Session
+from gateway.processes.descriptors import take_input
 from gateway.settings.home import Home, chosen_config
 from gateway.stderr import Stderr
 
@@ -53,7 +54,10 @@ class Relay:
         self._start_reading(self._attach(is_resumed=False))
 
     def run(self) -> NoReturn:
-        with contextlib.suppress(KeyboardInterrupt, OSError), open(0, "rb", BUFFER_BYTES, closefd=False) as lines:
+        with (
+            contextlib.suppress(KeyboardInterrupt, OSError),
+            open(take_input(), "rb", BUFFER_BYTES, closefd=False) as lines,
+        ):
             is_whole = True
             while line := lines.readline(MAX_LINE_BYTES):
                 is_start, is_whole = is_whole, len(line) < MAX_LINE_BYTES or line.endswith(b"\n")

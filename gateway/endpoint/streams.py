@@ -12,6 +12,8 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
+from gateway.processes.descriptors import take_input
+
 _CHUNK_BYTES = 1 << 20
 FLUSH_SECONDS = 5.0
 
@@ -23,11 +25,11 @@ def _is_pollable(descriptor: int) -> bool:
 
 
 def read_input(on_data: Callable[[bytes], None], on_end: Callable[[], None]) -> None:
-    loop = asyncio.get_running_loop()
+    loop, descriptor = asyncio.get_running_loop(), take_input()
 
     def read_ready() -> None:
         try:
-            data = os.read(0, _CHUNK_BYTES // 4)
+            data = os.read(descriptor, _CHUNK_BYTES // 4)
         except BlockingIOError:
             return
         except OSError:
@@ -35,18 +37,18 @@ def read_input(on_data: Callable[[bytes], None], on_end: Callable[[], None]) -> 
         if data:
             on_data(data)
         else:
-            loop.remove_reader(0)
+            loop.remove_reader(descriptor)
             on_end()
 
     def read_all() -> None:
         with contextlib.suppress(RuntimeError):  # The loop has closed.
             with contextlib.suppress(OSError):
-                while data := os.read(0, _CHUNK_BYTES):
+                while data := os.read(descriptor, _CHUNK_BYTES):
                     loop.call_soon_threadsafe(on_data, data)
             loop.call_soon_threadsafe(on_end)
 
-    if _is_pollable(0):
-        loop.add_reader(0, read_ready)
+    if _is_pollable(descriptor):
+        loop.add_reader(descriptor, read_ready)
     else:
         threading.Thread(target=read_all, daemon=True).start()
 
@@ -64,14 +66,14 @@ class Output:
         self._unsent: deque[memoryview] = deque()
         self._thread = None if _is_pollable(self._descriptor) else ThreadPoolExecutor(1)
         if self._thread is None:
-            os.set_blocking(self._descriptor, False)
+            self._set_blocking(False)
 
     def write(self, data: bytes) -> None:
+        self.unsent_bytes += len(data)
         if self._thread:
             self._thread.submit(self._write_blocking, memoryview(data))
             return
         self._unsent.append(memoryview(data))
-        self.unsent_bytes += len(data)
         if len(self._unsent) == 1 and not self._write_ready():
             self._loop.add_writer(self._descriptor, self._resume)
 
@@ -83,7 +85,11 @@ class Output:
             async with asyncio.timeout(FLUSH_SECONDS):
                 while self._unsent:
                     await asyncio.sleep(0.01)
-        os.set_blocking(self._descriptor, True)
+        self._set_blocking(True)
+
+    def _set_blocking(self, is_blocking: bool) -> None:
+        if sys.platform != "win32":
+            os.set_blocking(self._descriptor, is_blocking)
 
     def _resume(self) -> None:
         if self._write_ready():
@@ -108,6 +114,11 @@ class Output:
     def _write_blocking(self, data: memoryview) -> None:
         try:
             while data:
-                data = data[os.write(self._descriptor, data) :]
+                written = os.write(self._descriptor, data)
+                self._loop.call_soon_threadsafe(self._count_sent, written)
+                data = data[written:]
         except OSError:
             self._loop.call_soon_threadsafe(self._on_broken)
+
+    def _count_sent(self, written: int) -> None:
+        self.unsent_bytes -= written

@@ -95,6 +95,10 @@ class Doctor:
             )
 
     def _clients(self) -> Iterator[Finding]:
+        for copy in self._source.home.private_copies():
+            message = f"A packaged client keeps its own copy of the gateway's files, which only it sees: {copy}"
+            fix = r"Close it, and merge that folder and any other home in AppData into %USERPROFILE%\.mcp-tool-gateway"
+            yield Finding("warning", "home", message, fix)
         for client, path in unshared_entries():
             message = f"Each of its windows starts a gateway of its own ({path}). With --shared, all use one."
             file = [] if path == client.user_file() else ["--file", str(path)]

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from gateway.processes import windows
+from gateway.processes.descriptors import raise_descriptor_limit
 from gateway.processes.pacing import OnData
 from gateway.processes.process import Command, Process
 from gateway.processes.reaper import Reaper
@@ -18,6 +19,7 @@ class Launcher:
     """Nothing that it starts outlives the gateway, even if that is killed."""
 
     def __init__(self) -> None:
+        raise_descriptor_limit()
         self._reaper = Reaper()
 
     async def spawn(self, command: Command, on_stdout: OnData, on_stderr: OnData) -> Process:
@@ -27,7 +29,7 @@ class Launcher:
         if sys.platform != "win32":
             await loop.subprocess_exec(lambda: process, *argv, env=env, cwd=folder, start_new_session=True)
             return process
-        argv, flags = windows.without_npm_shim(argv), subprocess.CREATE_NO_WINDOW
+        argv, flags = windows.without_npm_shim(argv), subprocess.CREATE_NO_WINDOW | windows.CREATE_SUSPENDED
         if windows.is_batch_file(argv[0]):
             line = windows.batch_command_line(argv)
             await loop.subprocess_shell(lambda: process, line, env=env, cwd=folder, creationflags=flags)

@@ -39,7 +39,7 @@ class Process(asyncio.SubprocessProtocol):
         self.disconnected: asyncio.Future[None] = asyncio.Future()
         self._reaper = reaper
         self._sinks = {1: on_stdout, 2: on_stderr}
-        self._end_job: Callable[[], None] | None = None
+        self._end_job: Callable[[], None] = lambda: None
 
     @property
     def unread_bytes(self) -> int:
@@ -84,7 +84,7 @@ class Process(asyncio.SubprocessProtocol):
         }
         self.pid = self._transport.get_pid()
         if sys.platform == "win32":
-            self._end_job = windows.put_in_job(self.pid)
+            self._end_job = windows.run_in_job(self.pid)
         self._reaper.watch_group(self.pid)
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:

@@ -9,6 +9,8 @@ import signal
 import sys
 import time
 
+assert sys.platform != "win32"  # There, jobs do this.
+
 GRACE_SECONDS = 1.0  # For children to close files and browsers; their input has just ended too.
 
 

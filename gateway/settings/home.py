@@ -6,6 +6,7 @@ Every launch of the relay imports this, so it imports next to nothing itself.
 from __future__ import annotations
 
 import os
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,7 +41,21 @@ class Home(NamedTuple):
         import platformdirs
 
         folders = platformdirs.PlatformDirs(APP_NAME, appauthor=False)
+        if sys.platform == "win32" and not folders.user_data_path.is_dir():
+            # Not in AppData: what the children of a packaged (MSIX) client create there, no other program sees.
+            root = Path.home() / f".{APP_NAME}"
+            return cls(root, root, root / "cache")
         return cls(folders.user_config_path, folders.user_data_path, folders.user_cache_path)
+
+    def private_copies(self) -> list[Path]:
+        """Where Windows has put what a gateway under a packaged (MSIX) client created in a home in AppData."""
+        local = Path(os.environ.get("LOCALAPPDATA", ""))
+        if sys.platform != "win32" or not local.is_absolute():
+            return []
+        home = self.moved_to or local / APP_NAME
+        caches = local.glob("Packages/*/LocalCache/Local") if home.is_relative_to(local) else ()
+        copies = [cache / home.relative_to(local) for cache in caches]
+        return sorted(copy for copy in copies if copy.is_dir())
 
     @property
     def user_config(self) -> Path:

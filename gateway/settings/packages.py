@@ -84,6 +84,8 @@ def read_launch_line(command: str, args: Sequence[str], folder: Path) -> Launch:
     program = program_name(command)
     if program == "cmd" and len(args) > 1 and args[0].lower() == "/c":
         # Entries are wrapped so only because some clients cannot start npx.cmd; cmd would garble the arguments.
+        if " " in args[1] and any(stamp(folder / f"{args[1]}{suffix}") for suffix in ("", ".exe", ".cmd", ".bat")):
+            return Launch(None, str(folder / args[1]), args[2:])  # One path, such as C:\Program Files\x\run.bat.
         inner = args[1].split() if len(args) == 2 and not re.search(r'["&|<>%]', args[1]) else args[1:]
         if inner and not {"&&", "&", "|", "||"} & {*inner} and not (" " in inner[0] and len(inner) == 1):
             return read_launch_line(inner[0], inner[1:], folder)

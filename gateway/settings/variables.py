@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from gateway.files import read_text
-from gateway.settings.workspace import WORKSPACE, Workspace
+from gateway.settings.workspace import WORKSPACE, Workspace, variable_key
 
 OPEN_PROJECT = f"${{{WORKSPACE}}}"
-VARIABLE = re.compile(r"\$\$\{|\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}")
+VARIABLE = re.compile(r"\$\$\{|\$\{(?:env:)?([A-Za-z_]\w*(?:\([xX]86\))?)(?::-([^}]*))?\}")
 
 
 def read_env_file(path: Path) -> dict[str, str]:
@@ -25,7 +25,8 @@ def read_env_file(path: Path) -> dict[str, str]:
 
 def load_variables(env_file: Path, workspace: Workspace) -> dict[str, str]:
     """The client's variables, over the values in `env_file`."""
-    return {**read_env_file(env_file), **workspace.variables, WORKSPACE: str(workspace.folder)}
+    saved = {variable_key(name): value for name, value in read_env_file(env_file).items()}
+    return {**saved, **workspace.variables, WORKSPACE: str(workspace.folder)}
 
 
 def map_texts(value: Any, change: Callable[[str], str]) -> Any:
@@ -51,7 +52,7 @@ class Expansion:
         name, default = match.groups()
         if name is None:
             return "${"
-        value = self._variables.get(name)
+        value = self._variables.get(name, self._variables.get(variable_key(name)))
         if not value and default is not None:
             return self._with_home(default[:2], default)
         if value is None:

@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 WORKSPACE = "workspaceFolder"
+
+
+def variable_key(name: str) -> str:
+    """The name as `os.environ` has it. Windows ignores the case of names, so there they are in capitals."""
+    return name.upper() if sys.platform == "win32" else name
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +29,7 @@ class Workspace:
     @classmethod
     def of(cls, working_folder: str | Path, variables: Mapping[str, str]) -> Workspace:
         """Editors that start their servers elsewhere name the open folder in a variable."""
-        named = Path(variables.get(WORKSPACE, ""))
+        named = Path(variables.get(variable_key(WORKSPACE), ""))
         return cls(named if named.is_absolute() else Path(working_folder), variables)
 
     @classmethod

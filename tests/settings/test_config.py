@@ -125,7 +125,7 @@ def test_on_windows_arguments_are_kept_from_cmd(tmp_path):
     (tmp_path / "node.exe").touch()
     direct = windows.without_npm_shim([str(tmp_path / "npx.cmd"), "a&b"])
     assert direct == [str(tmp_path / "node.exe"), str(script), "a&b"]
-    assert windows.batch_command_line(["x.cmd", "a&b", ""]) == 'x.cmd a^^^&b ^^^"^^^"'
+    assert windows.batch_command_line(["x.cmd", "a&b", ""]) == '"x.cmd" a^^^&b ^^^"^^^"'
 
 
 def test_the_shipped_configs_fit_the_schema_and_load(tmp_path):
