@@ -43,6 +43,27 @@ def tools(manifest: Manifest, snapshot: Snapshot) -> str:
     return page(f"The tools of `{manifest.name}`", sections)
 
 
+def servers(manifests: list[Manifest]) -> str:
+    def code(words: Iterable[str]) -> str:
+        return ", ".join(f"`{word}`" for word in words)
+
+    sections = ["[Known servers](../known-servers.md) explains what the gateway does with these facts."]
+    for one in manifests:
+        facts = {
+            "Package": f"`{one.package}`, checked at {one.version}, about {one.size_mb:g} MB",
+            "Scope": f"`{one.scope or 'client'}`{', and it keeps state' if one.keeps_state else ''}",
+            "Data": one.data,
+            "Needs": "; ".join(code(ways) if len(ways) == 1 else f"one of {code(ways)}" for ways in one.needs),
+            "Passed on": code(one.env),
+            "Snapshot": "" if one.listing else "none",
+            "Snapshot only with": code(one.listing.taken_with if one.listing else ()),
+            "No snapshot with": code(one.listing.varies_with if one.listing else ()),
+        }
+        lines = [f"- {label}: {fact}" for label, fact in facts.items() if fact]
+        sections += [f"## {one.name}", f"{one.description}.", "\n".join(lines)]
+    return page("Third-party servers", sections)
+
+
 def cli() -> str:
     def walk(command: Any, name: str, parent: Any) -> Iterator[str]:
         context = command.context_class(command, info_name=name, parent=parent, terminal_width=100)

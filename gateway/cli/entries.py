@@ -106,6 +106,7 @@ def add(
     if spec.problem or spec.package:
         note(
             spec.problem
+            or spec.setup_advice(source.path)
             or f"Its first call asks to install it. To do that now: {source.command('servers', 'install', name)}"
         )
 

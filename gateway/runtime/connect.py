@@ -102,6 +102,6 @@ class Connector:
         if spec.package and _NEEDS_OLDER_SDK.search(cause):
             advice = f"""It seems to need an older MCP library: add "with": ["mcp<2"] to its entry in {path}."""
         else:
-            advice = f"Mend that, or correct its entry in {path}."
+            advice = spec.setup_advice(path) or f"Mend that, or correct its entry in {path}."
         code = Code.TOO_LARGE if getattr(error, "code", None) == Code.TOO_LARGE else Code.START_FAILED
         return CallError(code, spec.secrets.hide(f"Cannot start {spec.name!r}: {cause}\n{advice}"))

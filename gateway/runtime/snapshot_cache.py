@@ -56,8 +56,8 @@ class SnapshotCache:
 
     @property
     def snapshot(self) -> Snapshot | None:
-        manifest = self._spec.manifest
-        return self._record.snapshot or self._outdated or (shipped_snapshot(manifest.base.name) if manifest else None)
+        name = self._spec.snapshot_name
+        return self._record.snapshot or self._outdated or (shipped_snapshot(name) if name else None)
 
     @property
     def is_stale(self) -> bool:

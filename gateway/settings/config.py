@@ -145,7 +145,7 @@ def load_config(
     warnings = [f"In mcpSettings, {problem}" for problem in settings.misspelt_keys() + settings.search.misspelt_keys()]
     warnings += [] if client else _warnings_about(document, path)
     for spec in (spec for spec in servers.values() if spec.enabled):
-        warnings += [spec.problem] if spec.problem else []
+        warnings += [problem] if (problem := spec.problem or spec.setup_advice(path)) else []
         warnings += [f"In server {spec.name!r}, {problem}" for problem in spec.entry.misspelt_keys()]
     declared = document.get("workflows") or {}
     workflows = dict(load_workflows(declared, source.folder))

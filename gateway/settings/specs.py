@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 from gateway.errors import ConfigError, nearest
 from gateway.files import digest
-from gateway.settings.manifests import Manifest, manifests
+from gateway.settings.manifests import Manifest, manifest_for_line, manifest_for_package, manifest_named, manifests
 from gateway.settings.models import Rate, Scope, ServerEntry, Settings
 from gateway.settings.packages import Kind, Launch, Package, parse_package, program_name, read_launch_line
 from gateway.settings.secrets import Secrets
@@ -59,6 +59,18 @@ class ServerSpec:
     @property
     def keeps_state(self) -> bool:
         return self.manifest is not None and self.manifest.base.keeps_state
+
+    @cached_property
+    def snapshot_name(self) -> str | None:
+        """The shipped snapshot that is true of this entry, if any is."""
+        manifest = self.manifest
+        return manifest.base.name if manifest and manifest.snapshot_holds_for(self.launch, self.env) else None
+
+    def setup_advice(self, config: Path) -> str | None:
+        """Never a reason to refuse it: the server may have a file or a sign-in of its own that does as well."""
+        missing = self.manifest.unmet_needs(self.launch, self.env) if self.manifest and not self.problem else []
+        advice = f"Add that to the 'env' of its entry in {config}."
+        return f"Server {self.name!r} usually needs {' and '.join(missing)}. {advice}" if missing else None
 
     @property
     def enabled(self) -> bool:
@@ -161,8 +173,9 @@ def resolve(spec: ServerSpec, variables: Mapping[str, str]) -> ServerSpec:
         extras = tuple(sorted({*package.extras, *entry.extras}))
         companions = (*package.companions, *entry.with_) or tuple(shipped)
         launch = launch._replace(package=replace(package, extras=extras, companions=companions))
-    passed_on = [*manifest.base.env, *manifest.env] if manifest else []
-    inherited = {name: variables[name] for name in passed_on if name in variables}
+    # A launch line gets only what it could have had directly: `.env` may hold the key of another entry's account.
+    is_own_line = manifest and not entry.use and not manifest.base.bundled
+    inherited = manifest.passed_on(spec.workspace.variables if is_own_line else variables) if manifest else {}
     more = Secrets.find(inherited, {}).values if inherited else ()
     secrets = Secrets(tuple(dict.fromkeys([*spec.secrets.values, *more])))
     config = _child_config(manifest, entry.config) if manifest else entry.config
@@ -183,25 +196,21 @@ def _check_remote(entry: ServerEntry) -> None:
 
 
 def _launch_of(entry: ServerEntry, folder: Path) -> tuple[Launch, Manifest | None]:
-    known = manifests()
     if entry.use:
-        if entry.use not in known:
-            near = nearest(entry.use, known)
+        if (manifest := manifest_named(entry.use)) is None:
+            near = nearest(entry.use, manifests())
             advice = f"did you mean {near[0]!r}?" if near else "`gateway servers available` lists them"
             raise ConfigError(f"'use' names no server that the gateway knows; {advice}")
-        return _launch_from(known[entry.use], entry.args, folder), known[entry.use]
+        return _launch_from(manifest, entry.args, folder), manifest
     if not entry.command and not entry.package:
         raise ConfigError("it needs one of 'command', 'package', 'use' and 'url'")
     launch = read_launch_line(entry.command, entry.args, folder) if entry.command else Launch(None, None, entry.args)
     if entry.package:
         # With both, the package decides what is installed, and a launcher's line gives only the arguments.
         launch = launch._replace(package=parse_package(entry.package, folder))
-    elif line := _canonical_line(launch):
-        for manifest in known.values():
-            if line in manifest.launch_lines:
-                return _launch_from(manifest, [], folder), manifest
-    source = launch.package and f"{launch.package.kind}:{launch.package.name}"
-    return launch, next((manifest for manifest in known.values() if source and manifest.package == source), None)
+    elif (line := _canonical_line(launch)) and (manifest := manifest_for_line(line)):
+        return _launch_from(manifest, [], folder), manifest
+    return launch, manifest_for_package(launch.package) if launch.package else None
 
 
 def _canonical_line(launch: Launch) -> str | None:
@@ -217,7 +226,8 @@ def _launch_from(manifest: Manifest, args: list[str], folder: Path) -> Launch:
     if base.bundled:
         package = Package(Kind.BUNDLED, base.name, extras=tuple(manifest.extras))
         return Launch(package, "python", ["-P", "-m", f"gateway_{base.name}", *args])
-    return Launch(parse_package(base.package or "", folder), None, args or base.args)
+    program = base.command[0] if base.command else None
+    return Launch(parse_package(base.package or "", folder), program, [*base.command[1:], *(args or base.args)])
 
 
 def _child_config(manifest: Manifest, given: Mapping[str, Any]) -> dict[str, Any]:
