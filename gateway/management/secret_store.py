@@ -40,7 +40,7 @@ class SecretStore:
             for secret in (one for one in secrets if one in text):
                 # A short password may be an ordinary word elsewhere in the entry, as in postgres://me:postgres@host.
                 is_short, pattern = len(secret) < 16, re.escape(secret)
-                pattern = rf'(?:^|(?<=[:=/ "])){pattern}(?=$|[@&;\s"])' if is_short else pattern
+                pattern = rf'(?:^|(?<=[:=/ "\'])){pattern}(?=$|[@&;\s"\'\\])' if is_short else pattern
                 if re.search(pattern, text):
                     text = re.sub(pattern, f"${{{self._variable(server, label, secret)}}}", text)
             return text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 import re
@@ -15,6 +16,13 @@ from urllib.parse import unquote
 _SECRET_NAME = re.compile(r"key|token|secret|passw|pass\b|pwd|auth|credential|cookie|signature|(?<![a-z])pat\b", re.I)
 _URL_PASSWORD = re.compile(r"://(?:[^/:@\s]*:)?([^/?\s]+)@")
 _NAMED_VALUE = re.compile(r"([\w-]{1,64})(?:=|: ?)(?:(?:Bearer|Basic) )?([^&;\s]+)")
+# A member of a JSON text, whose quotes may be escaped once more for a shell.
+_QUOTED_VALUE = re.compile(r"""(\\{0,3}["'])([\w-]{1,64})\1\s*:\s*\1(.{1,4096}?)(?<!\\)\1""")
+_HARMLESS_WORD = re.compile(r"tokeni[sz]|author(?!i[sz])|key(word|board)", re.I)
+_DESCRIBES = re.compile(r"(mode|type|method|enabled)$", re.I)
+_COUNTS = re.compile(r"tokens|keys|max|\b(min|count|port)\b|limit|size|length|budget|ttl|timeout|expir", re.I)
+_PASSWORD_NAME = re.compile(r"(password|passwd|pass|pwd|secret)$", re.I)
+_PLAIN_RUN = re.compile(r"[A-Za-z0-9]+")
 _PATH_NAME = re.compile(r"file|path|dir|folder", re.I)
 # Hiding anything shorter would garble ordinary text.
 _SHORTEST = 4
@@ -22,7 +30,7 @@ _SHORTEST_UNNAMED = 8
 
 
 def looks_secret(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name))
+    return bool(_SECRET_NAME.search(_HARMLESS_WORD.sub("", name))) and not _DESCRIBES.search(name)
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,13 +46,49 @@ class Secrets:
         return cls(tuple(sorted(kept, key=lambda value: (-len(value), value))))
 
     def hide(self, text: str) -> str:
-        for value in self.values:
-            text = text.replace(value, "***")
+        """Also where a secret is escaped, as in JSON, a repr or a URL."""
+        for value, plain_part in self._plain_parts:
+            if plain_part in text:
+                text = text.replace(value, "***")
+                text = text if plain_part == value else _spellings(value).sub("***", text)
         return text
+
+    @functools.cached_property
+    def _plain_parts(self) -> list[tuple[str, str]]:
+        """No escaping changes letters and digits, so one search for the longest run of them rules most texts out."""
+        return [(value, max(_PLAIN_RUN.findall(value), key=len, default="")) for value in self.values]
+
+
+@functools.lru_cache(maxsize=256)
+def _spellings(secret: str) -> re.Pattern[str]:
+    return re.compile("".join(one if _PLAIN_RUN.match(one) else _escapes(one) for one in secret))
+
+
+def _escapes(character: str) -> str:
+    """Each encoder has its own idea of which characters to escape, so any of them may be."""
+    data = character.encode(errors="replace")
+    units = character.encode("utf-16-be", errors="surrogatepass").hex(" ", 2).split()
+    escaped = {
+        character,
+        "".join(f"\\u{unit}" for unit in units),
+        "".join(f"\\x{byte:02x}" for byte in data),
+        "".join(f"%{byte:02x}" for byte in data),
+        json.dumps(character)[1:-1],
+        repr(character)[1:-1],
+        {" ": "+", "'": "\\'", "/": "\\/"}.get(character, character),
+    }
+    escaped |= {json.dumps(one)[1:-1] for one in escaped}  # A logged request is often JSON inside JSON.
+    return f"(?i:{'|'.join(map(re.escape, sorted(escaped, key=len, reverse=True)))})"
 
 
 def without_scheme(credential: str) -> str:
     return re.sub(r"^(Bearer|Basic|Token) +", "", credential)
+
+
+def _is_secret(name: str, value: str) -> bool:
+    """`MAX_TOKENS=4096` is a quantity, but a password may be all digits."""
+    is_quantity = value.isdecimal() and _COUNTS.search(name.replace("_", " ")) and not _PASSWORD_NAME.search(name)
+    return looks_secret(name) and not is_quantity
 
 
 def _is_path(value: str) -> bool:
@@ -64,8 +108,10 @@ def _walk(name: str, value: Any) -> Iterator[str]:
         if value.lstrip().startswith("{"):
             with contextlib.suppress(ValueError, RecursionError):
                 yield from list(_walk("", json.loads(value)))
-        if looks_secret(name) and not _is_path(value) and not (_PATH_NAME.search(name) and os.sep in value):
+        if _is_secret(name, value) and not _is_path(value) and not (_PATH_NAME.search(name) and os.sep in value):
             yield from (value, without_scheme(value), *value.splitlines())
         for password in _URL_PASSWORD.findall(value):
             yield from (password, unquote(password))
-        yield from (text for key, text in _NAMED_VALUE.findall(value.rpartition("?")[2]) if looks_secret(key))
+        yield from (text for key, text in _NAMED_VALUE.findall(value.rpartition("?")[2]) if _is_secret(key, text))
+        for _, key, text in _QUOTED_VALUE.findall(value):
+            yield from _walk(key, text)
