@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from gateway import __version__
-from gateway.cli import cache, clients, daemon, doctor, entries, panel, serve, servers, team, tools, workflows
+from gateway.cli import cache, clients, daemon, doctor, entries, leaving, panel, serve, servers, team, tools, workflows
 from gateway.cli.invocation import Invocation, add_commands, group, invocation
 from gateway.cli.output import LOG_FORMAT, fail
 from gateway.errors import GatewayError, UsageError
@@ -33,6 +33,8 @@ add_commands(
     entries.init,
     clients.import_,
     clients.connect,
+    leaving.disconnect,
+    leaving.export,
     doctor.doctor,
     serve.token,
     panel.panel,

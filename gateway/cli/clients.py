@@ -10,17 +10,21 @@ import typer
 
 from gateway.cli.entries import undo_last
 from gateway.cli.invocation import invocation
-from gateway.cli.output import FAILURE, confirm, note, print_error, print_table, report
+from gateway.cli.output import FAILURE, confirm, note, print_error, print_plan, report
 from gateway.cli.running import with_gateway
 from gateway.errors import ConfigError, UnknownName, UsageError
 
 if TYPE_CHECKING:
     from gateway.core import Gateway
-    from gateway.management.importing import Import, Origin, Target
+    from gateway.management.connecting import Connected, Connection
+    from gateway.management.importing import Import, Target
+    from gateway.management.origins import Origin
     from gateway.protocol.codec import Json
     from gateway.settings.clients import Client
 
 CLIENT_NAMES = "claude-desktop, claude-code, cursor, vscode, windsurf, cline, gemini, codex, zed or opencode"
+ClientName = Annotated[str, typer.Argument(help=f"{CLIENT_NAMES}.")]
+File = Annotated[Path | None, typer.Option(help="The client's config, if not the user's usual one.")]
 Undo = Annotated[bool, typer.Option("--undo", help="Reverse the last run of this command.")]
 NoInstall = Annotated[bool, typer.Option("--no-install", help="Do not offer to install anything.")]
 Global = Annotated[bool, typer.Option("--global", help="Offer a project's servers in every folder.")]
@@ -35,13 +39,14 @@ def import_(
 ) -> None:
     """Bring the servers of your clients into the gateway's config."""
     from gateway.management.editing import Editor
-    from gateway.management.importing import origins
+    from gateway.management.origins import origins
 
     if undo:
         undo_last("import")
         return
     source = invocation().source
-    plan = _planned(origins(origin), flatten=flatten)
+    plan = _planned(origins(origin), flatten=flatten, needs_servers=True)
+    notes = plan.notes()
     is_written = plan.has_changes and not dry_run and confirm(f"Add {len(plan.new)} to your config?", unattended=True)
     failures: dict[Target, str] = {}
     if is_written:
@@ -49,73 +54,84 @@ def import_(
             plan.write(editor)
         failures = _install_if_wanted([] if no_install else plan.new, "Install them now?")
     failed = {target.name: reason for target, reason in failures.items()}
-    outcome = {"config": str(source.path), "written": is_written, "servers": _outcomes(plan), "failed": failed}
+    outcome = {
+        "config": str(source.path),
+        "written": is_written,
+        "servers": _outcomes(plan),
+        "notes": notes,
+        "failed": failed,
+    }
     report(outcome, f"Added {len(plan.new)} to {source.path}" if is_written else "Nothing was added.")
     if is_written and plan.secrets.added:
         note(f"Their secrets are in {source.env_file}, which only you can read.")
 
 
 def connect(
-    client: Annotated[str, typer.Argument(help=f"{CLIENT_NAMES}.")],
+    client: ClientName,
     print_only: Annotated[bool, typer.Option("--print", help="Print the lines to paste, and change nothing.")] = False,
     move: Annotated[bool, typer.Option("--move", help="Move the client's servers behind the gateway.")] = False,
-    file: Annotated[Path | None, typer.Option(help="The client's config, if not the user's usual one.")] = None,
+    file: File = None,
     flatten: Global = False,
-    expose: Annotated[Literal["all", "search"] | None, typer.Option(help="Default: by the client's tool cap.")] = None,
+    expose: Annotated[
+        Literal["all", "search"] | None, typer.Option(help="Default: by how much there is to list.")
+    ] = None,
     no_install: NoInstall = False,
     undo: Undo = False,
 ) -> None:
     """Add the gateway to a client's config."""
-    from gateway.management import moving
-    from gateway.management.connecting import gateway_entry, lines_to_paste, place_in, renewed
-    from gateway.management.editing import Editor, read_if_any
-    from gateway.management.importing import Origin, Target
-    from gateway.settings.clients import CLIENTS, client_named, project_of
+    from gateway.management.connecting import Connection, Steps, file_to_edit
+    from gateway.management.gateway_entry import as_text
+    from gateway.management.origins import Origin
 
-    if (known := client_named(client)) is None:
-        raise UnknownName("client", client, CLIENTS, f"Choose {CLIENT_NAMES}.")
+    known = known_client(client)
     if print_only + move + undo > 1:
         raise UsageError("Choose one of --print, --move and --undo.")
     if undo:
         undo_last(f"connect-{known.name}")
         return
-    source, given = invocation().source, file.absolute() if file else known.user_file()
-    # A move leaves a project's shared file as it is, so the gateway goes into the user's own.
-    path = known.user_file() if move and project_of(given, known) else given
-    is_committed = project_of(path, known) is not None
+    given = file.absolute() if file else known.user_file()
+    steps = Steps(_try_out, lambda: None if no_install else _offer_installs(known), _listed_tools, note)
+    connection = Connection(known, invocation().source, file_to_edit(known, given, is_move=move), expose, steps)
     if print_only:
-        search_mode = (expose or _mode_for(known)) == "search"
-        entry = gateway_entry(known, source, search_mode=search_mode, is_committed=is_committed)
-        report({known.section: {"gateway": entry}}, lines_to_paste(known, entry))
-        note(f"Merge this into {path}")
+        document = connection.to_paste()
+        report(document, as_text(known, document))
+        note(f"Merge this into {connection.path}")
         return
-    location, earlier = place_in(known, read_if_any(path))
-    with Editor(source.home, f"connect-{known.name}") as editor:
-        done = moving.Move()
-        if move and given.exists():
-            done = moving.move(_planned([Origin(given, known)], flatten=flatten), known, source, editor, _try_out)
-        if not known.can_ask and not no_install:
-            everything = [Target(spec.project, name) for name, spec in invocation().load().servers.items()]
-            _install_if_wanted(everything, f"{known.title} cannot ask before an install. Install these now?")
-        mode = expose or _mode_for(known)
-        entry = gateway_entry(known, source, search_mode=mode == "search", is_committed=is_committed)
-        entry = renewed(earlier, entry, keeps_mode=mode is None)
-        editor.change(path, {location: entry, **done.changes})
-    left = moving.unmoved_project_file(known, given) if move else None
-    lines = [f"{known.title} now starts the gateway ({path}). Restart it to see the tools."]
-    lines += ["That file is usually committed, so its entry needs `gateway` on the PATH."] if is_committed else []
-    lines += [f"Moved behind the gateway: {', '.join(done.moved)}"] if done.moved else []
-    lines += [f"{given} is unchanged, since your team shares it."] if given != path else []
-    lines += [f"Left in {known.title}: {name} ({why.partition(chr(10))[0]})" for name, why in done.kept.items()]
+    plan = _planned([Origin(given, known)], flatten=flatten, needs_servers=bool(file)) if move else None
+    shown = {"servers": _outcomes(plan), "notes": plan.notes()} if plan else {}
+    if plan and any(item.notes for item in plan.items) and not confirm("Move them?", unattended=True):
+        raise UsageError("Nothing was changed.")
+    _report_connection(connection, connection.make(plan), given if move else None, shown)
+
+
+def known_client(name: str) -> Client:
+    from gateway.settings.clients import CLIENTS, client_named
+
+    if (client := client_named(name)) is None:
+        raise UnknownName("client", name, CLIENTS, f"Choose {CLIENT_NAMES}.")
+    return client
+
+
+def _report_connection(connection: Connection, done: Connected, moved_from: Path | None, plan: Json) -> None:
+    from gateway.management.moving import unmoved_project_file
+
+    client, path, move, command = connection.client, connection.path, done.move, connection.source.command
+    left = unmoved_project_file(client, moved_from) if moved_from else None
+    lines = [f"{client.title} now starts the gateway ({path}). Restart it to see the tools."]
+    if connection.is_committed:
+        lines += ["That file is usually committed, so its entry needs `gateway` on the PATH."]
+    lines += [f"Moved behind the gateway: {', '.join(move.moved)}"] if move.moved else []
+    lines += [f"{moved_from} is unchanged, since your team shares it."] if moved_from not in (None, path) else []
+    lines += [f"Left in {client.title}: {name} ({why.partition(chr(10))[0]})" for name, why in move.kept.items()]
     if left:
-        command = source.command("connect", known.name, "--move", "--file", str(left))
-        lines += [f"Not moved: the servers of {left}, which your team shares. To move them for yourself: {command}"]
-    lines += [f"To reverse this: {source.command('connect', known.name, '--undo')}"] if editor.edits else []
-    outcome = {"file": str(path), "entry": entry, "moved": done.moved, "kept": done.kept}
+        again = command("connect", client.name, "--move", "--file", str(left))
+        lines += [f"Not moved: the servers of {left}, which your team shares. To move them for yourself: {again}"]
+    lines += [f"To reverse this: {command('connect', client.name, '--undo')}"] if done.has_changed else []
+    outcome = {"file": str(path), "entry": done.entry, "moved": move.moved, "kept": move.kept, **plan}
     report(outcome | ({"not_moved": str(left)} if left else {}), "\n".join(lines))
 
 
-def _planned(origins: list[Origin], *, flatten: bool) -> Import:
+def _planned(origins: list[Origin], *, flatten: bool, needs_servers: bool) -> Import:
     from gateway.management.importing import Import
 
     plan = Import(invocation().source, flatten=flatten)
@@ -130,18 +146,10 @@ def _planned(origins: list[Origin], *, flatten: bool) -> Import:
             print_error(str(error))
     if unreadable == len(origins):
         raise typer.Exit(FAILURE)
+    if needs_servers:
+        plan.require_servers()
     if plan.items and not invocation().as_json:
-        rows = [
-            (
-                one["action"],
-                one["name"],
-                one["from"],
-                one["project"] or "everywhere",
-                "; ".join(filter(None, [one["remark"], one["runs"]])),
-            )
-            for one in _outcomes(plan)
-        ]
-        print_table(("", "SERVER", "FROM", "FOR", "WHAT"), rows)
+        print_plan(_outcomes(plan), plan.notes())
     return plan
 
 
@@ -157,6 +165,7 @@ def _outcomes(plan: Import) -> list[Json]:
             "project": str(project) if (project := (item.target or item.found).project) else None,
             "remark": "switched off" if item.entry and not is_switched_on(item.entry) else item.remark,
             "runs": launch_text(item.entry) if item.entry else "",
+            "notes": list(item.notes),
         }
         for item in plan.items
     ]
@@ -180,6 +189,13 @@ def _install_if_wanted(targets: Iterable[Target], question: str) -> dict[Target,
     return with_gateway(work)
 
 
+def _offer_installs(client: Client) -> None:
+    from gateway.management.importing import Target
+
+    everything = [Target(spec.project, name) for name, spec in invocation().load().servers.items()]
+    _install_if_wanted(everything, f"{client.title} cannot ask before an install. Install these now?")
+
+
 def _try_out(targets: list[Target]) -> dict[Target, str]:
     from gateway.management.moving import try_each
 
@@ -195,15 +211,11 @@ def _show_outcome(target: Target, failure: str | None) -> None:
     )
 
 
-def _mode_for(client: Client) -> str | None:
-    """None where the client's tool cap calls for no particular one."""
+def _listed_tools() -> list[Json]:
     from gateway.tools.view import ClientView
 
-    async def count(gateway: Gateway) -> int:
+    async def work(gateway: Gateway) -> list[Json]:
         await gateway.discover(patient=True)
-        return len(ClientView(gateway.registry, gateway.caller).tools())
+        return ClientView(gateway.registry, gateway.caller).tools()
 
-    if client.tool_cap is None or (listed := with_gateway(count)) <= client.tool_cap:
-        return None
-    note(f"{client.title} takes {client.tool_cap} tools and there are {listed}, so it gets search mode.")
-    return "search"
+    return with_gateway(work)

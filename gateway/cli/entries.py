@@ -22,14 +22,14 @@ Names = Annotated[list[str], typer.Argument(help="Servers, as the config names t
 def init(empty: Annotated[bool, typer.Option("--empty", help="Leave out the bundled servers.")] = False) -> None:
     """Write a config of your own, starting from the built-in one."""
     from gateway.files import write_atomically
-    from gateway.settings.home import CONFIG_NAME, shipped
+    from gateway.management.new_config import new_config
 
     source = invocation().source
     path = source.chosen or source.home.user_config
     if path.exists():
         report({"config": str(path), "created": False}, f"{path} exists already, and is unchanged.")
         return
-    write_atomically(path, b'{\n  "mcpServers": {}\n}\n' if empty else shipped(CONFIG_NAME).read_bytes())
+    write_atomically(path, new_config(has_bundled=not empty))
     report({"config": str(path), "created": True}, f"Wrote {path}")
     note("Next: `gateway import` brings your servers, and `gateway connect CLIENT` adds the gateway to a client.")
 
@@ -179,12 +179,15 @@ def _from_official_registry(name: str) -> Entry:
     from gateway.management.entries import launch_text
     from gateway.management.official_registry import look_up
 
-    if (entry := look_up(name).entry) is None:
+    listing = look_up(name)
+    if (entry := listing.entry) is None:
         raise ConfigError(f"{name} cannot be started with one line. Follow its own instructions, then add its command.")
     variables = {**entry.get("env", {}), **entry.get("headers", {})}
     note(f"The registry checks who owns a name, not that a server is safe. It would run:\n  {launch_text(entry)}")
     for key, value in variables.items():
         note(f"  with {key}={value}")
+    if listing.optional:
+        note(f"It also takes these, which you can add to its entry: {', '.join(listing.optional)}")
     if not confirm("Add it?", unattended=False):
         raise UsageError("Nothing was added. Where nobody can be asked, --yes agrees.")
     return entry

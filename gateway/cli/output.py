@@ -6,7 +6,7 @@ import functools
 import json
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -104,6 +104,23 @@ def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> No
         text = Text.assemble(*zip(cells, styles, strict=True))
         text.rstrip()
         console().print(text, no_wrap=True, overflow="ellipsis")
+
+
+def print_plan(servers: Sequence[Mapping[str, Any]], notes: Sequence[str]) -> None:
+    """Nothing is cut, since people agree to what they read here. What does not fit gets a line of its own."""
+    headings = {"action": "", "name": "SERVER", "from": "FROM", "project": "FOR"}
+    keys = [key for key in headings if all(key in one for one in servers)]
+    rows = [[headings[key] for key in keys], *([str(one[key] or "everywhere") for key in keys] for one in servers)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    starts = ["".join(f"{cell:{width}}  " for cell, width in zip(row, widths, strict=True)) for row in rows]
+    whats = ["; ".join(filter(None, [one["remark"], one["runs"]])) for one in servers]
+    fits = not sys.stdout.isatty() or len(starts[0]) + max(map(len, whats), default=0) <= console().width
+    lines = [starts[0] + "WHAT" * fits] if servers else []
+    for server, start, what in zip(servers, starts[1:], whats, strict=True):
+        lines += [start + what] if fits else [start, f"      {what}"]
+        lines += [f"      note: {text}" for text in server["notes"]]
+    for line in (*lines, *(f"note: {text}" for text in notes)):
+        print(printable(line).replace("\n", "\\n").rstrip(), flush=True)
 
 
 def print_error(message: str) -> None:

@@ -73,8 +73,13 @@ def revoke(name: TokenName) -> None:
 
 def login(name: ServerName) -> None:
     """Sign in to a remote server, in your browser."""
-    count = len(with_gateway(lambda gateway: gateway.manager.log_in(name, gateway.caller)))
-    report({"name": name, "tools": count}, f"Signed in to {name}, which has {count} tools.")
+    from gateway.management.moving import completing_move
+
+    with completing_move(invocation().source, name) as move:
+        count = len(with_gateway(lambda gateway: gateway.manager.log_in(name, gateway.caller)))
+    lines = [f"Signed in to {name}, which has {count} tools." if count else f"Signed in to {name}."]
+    lines += list(move.kept.values()) or ["It has moved behind the gateway. Restart its client."] * bool(move.moved)
+    report({"name": name, "tools": count, "moved": bool(move.moved)}, "\n".join(lines))
 
 
 def logout(name: ServerName) -> None:

@@ -1,104 +1,95 @@
-"""The entry by which a client starts the gateway."""
+"""Adds the gateway to a client's config, and with a move takes the client's own servers out."""
 
 from __future__ import annotations
 
 import contextlib
-import json
-from collections.abc import Iterator
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from gateway.errors import ConfigError
-from gateway.files import read_text
-from gateway.management.editing import read_if_any
-from gateway.settings.client_entries import Entry, as_dict, command_line, is_gateway
-from gateway.settings.clients import CLIENTS, Client, Location, value_at
+from gateway.management import moving
+from gateway.management.editing import Editor, document_of, read_if_any
+from gateway.management.gateway_entry import gateway_entry, place_in, renewed
+from gateway.management.importing import Import
+from gateway.protocol.codec import Json, dumps_text
+from gateway.settings.client_entries import Entry
+from gateway.settings.clients import Client, Location, project_of
 from gateway.settings.config import ConfigSource
-from gateway.settings.variables import OPEN_PROJECT, VARIABLE, read_env_file
-from gateway.settings.workspace import WORKSPACE
 
-# A first call may include an install, and a person's answer before it.
-PATIENCE_SECONDS = 600
-START_SECONDS = 120
-_KEPT_OPTIONS = ("--config", "--home", "--expose", "--profile", "--reply-within")
+# About 37,000 tokens of every conversation, before a word is said.
+MAX_LISTED_CHARS = 150_000
 
 
-def gateway_entry(client: Client, source: ConfigSource, *, search_mode: bool, is_committed: bool = False) -> Entry:
-    """For a file that `is_committed`, it has no path of this machine, so `gateway` must be on everyone's PATH."""
-    command, *options = ["gateway"] if is_committed else source.launch_line()
-    mode = ["--expose", "search"] if search_mode else []
-    entry: Entry = {"command": command, "args": [*options, "serve", "--shared", *mode]}
-    if client.name in ("vscode", "claude-code"):
-        entry = {"type": "stdio", **entry}
-    if client.name == "opencode":
-        entry = {"type": "local", "command": command_line(entry)}
-    if client.timeout_unit:
-        entry["timeout"] = round(PATIENCE_SECONDS / client.timeout_unit)
-    # These two withhold variables that an entry does not name.
-    names = _variables_from_environment(source)
-    if client.name == "codex":
-        entry |= {"tool_timeout_sec": PATIENCE_SECONDS, **({"env_vars": names} if names else {})}
-        if not is_committed:  # Else it waits one second, and then silently begins the turn with none of the tools.
-            entry |= {"required": True, "startup_timeout_sec": START_SECONDS}
-    if client.name in ("cursor", "vscode") and _depends_on_folder(source):
-        entry["env"] = {WORKSPACE: OPEN_PROJECT}  # They may start the gateway elsewhere.
-    if client.name == "gemini" and names:
-        entry["env"] = {name: f"${name}" for name in names}
-    return entry
+@dataclass(frozen=True)
+class Steps:
+    """The parts of connecting that run servers or involve the person."""
+
+    try_out: moving.TryOut
+    offer_installs: Callable[[], object]
+    list_tools: Callable[[], list[Json]]
+    say: Callable[[str], None]
 
 
-def renewed(earlier: Entry, new: Entry, *, keeps_mode: bool) -> Entry:
-    """What a person has added to the entry stays: dropping a `--profile` would give the client more rights."""
-    replaced = {word for word in command_line(new) if word.startswith("--")} | (set() if keeps_mode else {"--expose"})
-    kept: list[str] = []
-    words = iter(command_line(earlier))
-    for word in words:
-        if (option := word.partition("=")[0]) in _KEPT_OPTIONS:
-            given = [word] if "=" in word else [word, next(words, "")]
-            kept += [] if option in replaced else given
-    env = new.get("env", {}) | earlier.get("env", {})
-    line = (
-        {"command": new["command"], "args": new["args"] + kept} if "args" in new else {"command": new["command"] + kept}
-    )
-    return new | earlier | line | ({"env": env} if env else {})
+@dataclass(frozen=True)
+class Connected:
+    entry: Entry
+    move: moving.Move
+    has_changed: bool
 
 
-def place_in(client: Client, document: Entry) -> tuple[Location, Entry]:
-    """Where the gateway's entry goes, and what an earlier one holds. A stranger named `gateway` is left alone."""
-    section = client.section_in(document)
-    entries = as_dict(value_at(document, section))
-    name = next((name for name, entry in entries.items() if is_gateway(entry) and "command" in entry), None)
-    name = name or ("mcp-tool-gateway" if "gateway" in entries else "gateway")
-    return (*section, name), entries.get(name, {})
+@dataclass(frozen=True)
+class Connection:
+    client: Client
+    source: ConfigSource
+    path: Path
+    """The file that gets the gateway's entry."""
+    expose: str | None
+    steps: Steps
+
+    @property
+    def is_committed(self) -> bool:
+        return project_of(self.path, self.client) is not None
+
+    def to_paste(self) -> Json:
+        section: Location = (self.client.section,)
+        with contextlib.suppress(ConfigError):  # People paste into a file that cannot be edited for them.
+            section = self.client.section_in(read_if_any(self.path))
+        return document_of({(*section, "gateway"): self._entry(section, self._mode())})
+
+    def make(self, plan: Import | None) -> Connected:
+        """With a `plan`, its servers move."""
+        location, earlier = place_in(self.client, read_if_any(self.path))
+        with Editor(self.source.home, f"connect-{self.client.name}", resumes=True) as editor:
+            move = moving.move(plan, self.client, self.source, editor, self.steps.try_out) if plan else moving.Move()
+            if not self.client.can_ask:
+                self.steps.offer_installs()
+            mode = self._mode()
+            entry = renewed(earlier, self._entry(location[:-1], mode), keeps_mode=mode is None)
+            editor.change(self.path, {location: entry, **move.changes})
+        return Connected(entry, move, bool(editor.edits))
+
+    def _entry(self, section: Location, mode: str | None) -> Entry:
+        return gateway_entry(
+            self.client, self.source, section, search_mode=mode == "search", is_committed=self.is_committed
+        )
+
+    def _mode(self) -> str | None:
+        """None where nothing calls for a particular one."""
+        if self.expose or self.client.searches_tools:
+            return self.expose
+        tools, cap = self.steps.list_tools(), self.client.tool_cap
+        if cap and len(tools) > cap:
+            self.steps.say(f"{self.client.title} takes {cap} tools and there are {len(tools)}, so it gets search mode.")
+        elif (size := len(dumps_text(tools))) > MAX_LISTED_CHARS:
+            self.steps.say(
+                f"The {len(tools)} tools would take {size:,} characters of every conversation, so it gets search mode."
+            )
+        else:
+            return None
+        return "search"
 
 
-def lines_to_paste(client: Client, entry: Entry) -> str:
-    document = {client.section: {"gateway": entry}}
-    if client.name != "codex":
-        return json.dumps(document, indent=2, ensure_ascii=False)
-    import tomlkit
-
-    return tomlkit.dumps(document).rstrip()
-
-
-def unshared_entries() -> Iterator[tuple[Client, Path]]:
-    """The clients whose entry starts a gateway of their own, as entries did before there was `--shared`."""
-    for client in CLIENTS.values():
-        for path in (*client.existing_user_files(), *client.files_in(Path.cwd())):
-            with contextlib.suppress(ConfigError, OSError):
-                _, entry = place_in(client, read_if_any(path))
-                if is_gateway(entry) and "command" in entry and "--shared" not in command_line(entry):
-                    yield client, path
-
-
-def _depends_on_folder(source: ConfigSource) -> bool:
-    text = _config_text(source)
-    return OPEN_PROJECT in text or '"projects"' in text
-
-
-def _config_text(source: ConfigSource) -> str:
-    return read_text(source.path) if source.path.exists() else ""
-
-
-def _variables_from_environment(source: ConfigSource) -> list[str]:
-    used = {match[1] for match in VARIABLE.finditer(_config_text(source)) if match[1]}
-    return sorted(used - {WORKSPACE, *read_env_file(source.env_file)})
+def file_to_edit(client: Client, given: Path, *, is_move: bool) -> Path:
+    """A move leaves a project's shared file as it is, so the gateway then goes into the user's own."""
+    return client.user_file() if is_move and project_of(given, client) else given

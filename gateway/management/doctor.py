@@ -11,9 +11,10 @@ from typing import Literal
 from gateway.context import Caller
 from gateway.errors import CallError, SwitchedOff
 from gateway.install.versions import newest_version
-from gateway.management.connecting import unshared_entries
 from gateway.management.extras import missing_setup
+from gateway.management.gateway_entry import unshared_entries
 from gateway.management.globs import unmatched_globs
+from gateway.management.journal import connect_journals
 from gateway.management.servers import ServerManager
 from gateway.processes.environment import ProgramNotFound, find_program, search_path
 from gateway.protocol.codec import dumps_text
@@ -54,6 +55,7 @@ class Doctor:
         self._source = self._registry.config.source
         self._installer = self._supervisor.installer
         self._servers = list(self._registry.servers.values())
+        self._startable = [one for one in self._servers if not one.spec.problem and self._installer.is_ready(one.spec)]
         self._path = search_path(caller.client.workspace.variables)
         self._offline = offline
         self._turns = asyncio.Semaphore(AT_ONCE)
@@ -103,6 +105,9 @@ class Doctor:
             message = f"Each of its windows starts a gateway of its own ({path}). With --shared, all use one."
             file = [] if path == client.user_file() else ["--file", str(path)]
             yield Finding("note", client.title, message, self._source.command("connect", client.name, *file))
+        for client in (client for client, journal in connect_journals(self._source.home) if journal.is_unfinished):
+            fix = f"Run it again to complete it, or: {self._source.command('connect', client.name, '--undo')}"
+            yield Finding("warning", client.title, "A `connect` was interrupted, so its servers may run twice.", fix)
 
     def _node(self) -> Finding:
         try:
@@ -140,9 +145,10 @@ class Doctor:
                     "problem", spec.name, spec.problem, f"Mend that, or run: {command('servers', 'disable', spec.name)}"
                 )
             ]
-        if not self._installer.is_ready(spec):
+        if server not in self._startable:
             return []
         async with self._turns:
+            self._caller.report(f"Checking {spec.name}, {self._startable.index(server) + 1} of {len(self._startable)}")
             try:
                 link = await self._supervisor.ensure_started(server, self._caller)
                 found = [Finding("ok", spec.name, f"It answers, in the {link.era} era.")]

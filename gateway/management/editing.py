@@ -10,18 +10,19 @@ import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from filelock import BaseFileLock, FileLock
-from pydantic import BaseModel, Field, ValidationError
 
 from gateway.errors import ConfigError, UsageError
 from gateway.files import decode, encoding_of, file_name, read_text, write_atomically
+from gateway.management.journal import Edit, Journal, connect_journals
 from gateway.management.jsonc import remove_member, set_member
+from gateway.management.new_config import new_config
 from gateway.settings.clients import CLIENTS, Location, project_of
 from gateway.settings.config import ConfigSource
 from gateway.settings.documents import parse_document, read_document
-from gateway.settings.home import CONFIG_NAME, Home, shipped
+from gateway.settings.home import Home
 
 Changes = Mapping[Location, Any]
 """New values by the keys that lead to them. None removes one."""
@@ -30,51 +31,48 @@ KEPT_BACKUPS = 10
 KEPT_UNDOS = 20
 
 
-class Edit(BaseModel):
-    path: Path
-    backup: Path | None
-    """None if the file was new."""
-    digest_after: str
-    made_at: float = Field(default_factory=time.time)
-    earlier_values: list[tuple[list[str], Any]]
-
-
-class _Journal(BaseModel):
-    format: Literal[1] = 1
-    commands: list[list[Edit]] = []
-
-
 def editing_lock(home: Home) -> BaseFileLock:
     return FileLock(home.data / "locks" / "editing.lock")
 
 
 class Editor:
-    """Use it with `with`. What one block changes is undone as one, under the name of its `purpose`."""
+    """Use it with `with`. What one block changes is undone as one, under the name of its `purpose`.
 
-    def __init__(self, home: Home, purpose: str) -> None:
-        self.edits: list[Edit] = []
-        self._journal = home.data / "undo" / f"{file_name(purpose)}.json"
+    A block that raises takes its edits back. With `resumes`, it continues a block whose process was killed.
+    """
+
+    def __init__(self, home: Home, purpose: str, *, resumes: bool = False) -> None:
+        self._home = home
+        self._purpose = purpose
         self._backups = home.data / "undo" / "backups"
         self._lock = editing_lock(home)
+        journal = Journal.read(home, purpose)
+        self._resumed = journal.commands[-1] if resumes and journal.is_unfinished else []
+        self.edits = self._resumed
 
     def __enter__(self) -> Editor:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        if self.edits:
-            with self._changing_journal() as journal:
-                journal.commands = [*journal.commands, self.edits][-KEPT_UNDOS:]
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if not self.edits:
+            return
+        with self._lock:
+            if error:
+                self._reverse(self.edits[len(self._resumed) :])
+            self._record(self._resumed if error else self.edits, is_finished=not error)
 
     def change(self, path: Path, changes: Changes) -> None:
         with self._lock:
-            if edit := _apply(path.resolve(), changes, self._backup_stem(path)):
-                self.edits.append(edit)
+            if prepared := _prepare(path.resolve(), changes, self._backup_stem(path)):
+                self._make(*prepared)
 
-    def change_config(self, source: ConfigSource, changes: Changes) -> Path:
+    def change_config(self, source: ConfigSource, changes: Changes, *, lists_bundled: bool = True) -> Path:
         """The built-in default is never touched: the user gets a copy first."""
         with self._lock:
-            if source.is_default:
-                write_atomically(source.home.user_config, shipped(CONFIG_NAME).read_bytes())
+            if source.is_default or not source.path.exists():
+                path = source.chosen or source.home.user_config
+                data = new_config(has_bundled=source.is_default, lists_bundled=lists_bundled)
+                self._make(Edit(path=path.resolve(), backup=None, digest_after=_digest(data), earlier_values=[]), data)
         self.change(source.path, changes)
         return source.path
 
@@ -83,11 +81,28 @@ class Editor:
         with self._changing_journal() as journal:
             if not journal.commands:
                 raise UsageError("There is nothing to undo. Backups, if any, lie beside the files as *.bak.")
-            edits = journal.commands.pop()
-            self._check_no_later_move(edits)
-            for edit in reversed(edits):
-                _reverse(edit, self._backup_stem(edit.path))
+            edits, journal.is_unfinished = journal.commands.pop(), False
+            self._check_nothing_relies_on(edits)
+            self._reverse(edits)
         return list(dict.fromkeys(edit.path for edit in edits))
+
+    def _make(self, edit: Edit, data: bytes) -> None:
+        """Recorded first, so that it can be undone whenever the process is killed."""
+        self._record([*self.edits, edit], is_finished=False)
+        _replace(edit.path, data)
+
+    def _record(self, edits: list[Edit], *, is_finished: bool) -> None:
+        with self._changing_journal() as journal:
+            others = [
+                command for command in journal.commands if not self.edits or command[0].made_at != self.edits[0].made_at
+            ]
+            journal.commands = [*others, edits][-KEPT_UNDOS:] if edits else others
+            journal.is_unfinished = bool(edits) and not is_finished
+        self.edits = edits
+
+    def _reverse(self, edits: list[Edit]) -> None:
+        for edit in reversed(edits):
+            _reverse(edit, self._backup_stem(edit.path))
 
     def _backup_stem(self, path: Path) -> Path:
         """Backups lie beside their file, unless that is in a project, where they would get committed."""
@@ -95,32 +110,23 @@ class Editor:
             return self._backups / file_name(str(path.parent)) / path.name
         return path.resolve()
 
-    def _check_no_later_move(self, edits: list[Edit]) -> None:
-        """A move may have relied on entries that these edits added, which would then be configured nowhere."""
-        has_added = any(
-            value is None and keys[-1] != "gateway" for edit in edits for keys, value in edit.earlier_values
-        )
-        for path in self._journal.parent.glob("connect-*.json") if has_added else ():
-            later = (
-                edit for command in _read_journal(path).commands for edit in command if edit.made_at > edits[-1].made_at
-            )
-            if any(len(edit.earlier_values) > 1 for edit in later):
-                client = path.stem.removeprefix("connect-")
-                raise UsageError(f"A later --move may rely on this. First run: gateway connect {client} --undo")
+    def _check_nothing_relies_on(self, edits: list[Edit]) -> None:
+        """A later command may have relied on entries that these edits added, which would then be configured nowhere."""
+        if not any(value is None and keys[-1] != "gateway" for edit in edits for keys, value in edit.earlier_values):
+            return
+        for client, journal in connect_journals(self._home):
+            if any(edit.made_at > edits[-1].made_at and len(edit.earlier_values) > 1 for edit in journal.edits):
+                raise UsageError(f"A later --move may rely on this. First run: gateway connect {client.name} --undo")
+            leaving = Journal.read(self._home, f"disconnect-{client.name}").edits
+            if self._purpose == f"connect-{client.name}" and any(one.made_at > edits[-1].made_at for one in leaving):
+                raise UsageError(f"It was disconnected since. First run: gateway disconnect {client.name} --undo")
 
     @contextlib.contextmanager
-    def _changing_journal(self) -> Iterator[_Journal]:
+    def _changing_journal(self) -> Iterator[Journal]:
         with self._lock:
-            journal = _read_journal(self._journal)
+            journal = Journal.read(self._home, self._purpose)
             yield journal
-            write_atomically(self._journal, journal.model_dump_json().encode())
-
-
-def _read_journal(path: Path) -> _Journal:
-    try:
-        return _Journal.model_validate_json(path.read_bytes())
-    except (FileNotFoundError, ValidationError):
-        return _Journal()
+            journal.write(self._home, self._purpose)
 
 
 def read_if_any(path: Path) -> dict[str, Any]:
@@ -128,7 +134,16 @@ def read_if_any(path: Path) -> dict[str, Any]:
     return read_document(path) if path.exists() and read_text(path).strip() else {}
 
 
-def _apply(path: Path, changes: Changes, backup_stem: Path) -> Edit | None:
+def document_of(changes: Changes) -> dict[str, Any]:
+    """What a new file would hold after them."""
+    document: dict[str, Any] = {}
+    for location, value in changes.items():
+        _put(document, location, value)
+    return document
+
+
+def _prepare(path: Path, changes: Changes, backup_stem: Path) -> tuple[Edit, bytes] | None:
+    """Makes the backup, and gives the edit with the file's new content."""
     before = read_if_any(path)
     expected = copy.deepcopy(before)
     earlier = [(list(location), _put(expected, location, value)) for location, value in changes.items()]
@@ -145,18 +160,23 @@ def _apply(path: Path, changes: Changes, backup_stem: Path) -> Edit | None:
         written = text.encode(encoding_of(data))
     except UnicodeEncodeError:
         written = text.encode()
-    _replace(path, written)
-    return Edit(path=path, backup=backup, digest_after=hashlib.sha256(written).hexdigest(), earlier_values=earlier)
+    return Edit(path=path, backup=backup, digest_after=_digest(written), earlier_values=earlier), written
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def _reverse(edit: Edit, backup_stem: Path) -> None:
-    is_untouched = edit.path.exists() and hashlib.sha256(edit.path.read_bytes()).hexdigest() == edit.digest_after
+    is_untouched = edit.path.exists() and _digest(edit.path.read_bytes()) == edit.digest_after
     if is_untouched and edit.backup is None:
         edit.path.unlink()
     elif is_untouched and edit.backup and edit.backup.exists():
         _replace(edit.path, edit.backup.read_bytes())
-    else:
-        _apply(edit.path, {tuple(location): value for location, value in reversed(edit.earlier_values)}, backup_stem)
+    elif prepared := _prepare(
+        edit.path, {tuple(at): value for at, value in reversed(edit.earlier_values)}, backup_stem
+    ):
+        _replace(edit.path, prepared[1])
 
 
 def _put(document: Any, location: Sequence[str], value: Any) -> Any:

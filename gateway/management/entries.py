@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from gateway.errors import UnknownName, UsageError
+from gateway.errors import ConfigError, UnknownName, UsageError
 from gateway.management.editing import Changes, Editor, read_if_any
 from gateway.management.secret_store import SecretStore
 from gateway.protocol.codec import as_object
@@ -15,7 +15,9 @@ from gateway.settings.client_entries import Entry, says_what_to_run
 from gateway.settings.clients import Location, recognise
 from gateway.settings.config import RESERVED_NAMES, ConfigSource, check_entry
 from gateway.settings.dialects import project_folder
-from gateway.settings.workspace import is_same_folder, project_holding
+from gateway.settings.models import ServerEntry, Settings
+from gateway.settings.specs import ServerSpec, resolve
+from gateway.settings.workspace import Workspace, is_same_folder, project_holding
 
 
 class Entries:
@@ -96,6 +98,15 @@ class Entries:
 
 def is_switched_on(entry: Entry) -> bool:
     return not entry.get("disabled") and entry.get("enabled") is not False
+
+
+def as_resolved(entry: Entry, folder: Path) -> ServerSpec | None:
+    """The package and manifest of a local entry, whose variables need not be set. None if it has a mistake."""
+    keys = {key: entry[key] for key in ("command", "args", "use", "package", "extras", "with") if key in entry}
+    try:
+        return resolve(ServerSpec("", Settings(), folder, Workspace.here(), entry=ServerEntry.model_validate(keys)), {})
+    except (ConfigError, OSError, ValueError):
+        return None
 
 
 def launch_text(entry: Entry) -> str:

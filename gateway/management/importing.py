@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gateway.errors import ConfigError, UnknownName
+from gateway.errors import ConfigError
+from gateway.management import losses
 from gateway.management.editing import Editor, read_if_any
-from gateway.management.entries import Entries, is_switched_on
+from gateway.management.entries import Entries, as_resolved, is_switched_on
+from gateway.management.origins import Origin
 from gateway.management.secret_store import SecretStore
+from gateway.management.server_data import Copy, ServerData
 from gateway.protocol.codec import as_object
 from gateway.settings.client_entries import Entry, is_gateway, says_what_to_run
-from gateway.settings.clients import CLIENT_TIMEOUT_SECONDS, CLIENTS, Client, Location, client_named, recognise
+from gateway.settings.clients import CLIENT_TIMEOUT_SECONDS, CLIENTS, Client, Location, recognise
 from gateway.settings.config import RESERVED_NAMES, ConfigSource
 from gateway.settings.dialects import Dialect, Found
 from gateway.settings.variables import OPEN_PROJECT, Expansion, load_variables
 from gateway.settings.workspace import Workspace
 
 _LAUNCH_KEYS = ("command", "args", "env", "url", "headers", "use", "package", "config", "includeTools", "excludeTools")
-
-
-@dataclass(frozen=True)
-class Origin:
-    path: Path
-    client: Client | None = None
 
 
 class Target(NamedTuple):
@@ -45,26 +43,12 @@ class Item:
     entry: Entry | None = None
     """Only if it is new in the gateway's config."""
     remark: str = ""
+    notes: tuple[str, ...] = ()
+    """What will be different behind the gateway."""
 
     @property
     def label(self) -> str:
         return f"{self.found.name} in {self.found.project}" if self.found.project else self.found.name
-
-
-def origins(wanted: str | None) -> list[Origin]:
-    """A file, one client's files, or those of all clients."""
-    client = client_named(wanted) if wanted else None
-    if wanted and not client:
-        if not (path := Path(wanted).expanduser().absolute()).is_file():
-            raise UnknownName("client or file", wanted, CLIENTS, f"Give a file, or one of: {', '.join(CLIENTS)}.")
-        return [Origin(path)]
-    found: dict[Path, Origin] = {}
-    for one in [client] if client else CLIENTS.values():
-        found |= {path: Origin(path, one) for path in (*one.files_in(Path.cwd()), *one.existing_user_files())}
-    if not found:
-        where = f"of {client.title} at {client.user_file()}" if client else "of any known client"
-        raise ConfigError(f"There is no config {where}. Give the path of its file.")
-    return list(found.values())
 
 
 class Import:
@@ -79,7 +63,10 @@ class Import:
         self._folder = workspace.folder
         self._entries = Entries(source, workspace.folder)
         self._flatten = flatten or not self._entries.takes_projects
-        self._expand = Expansion(load_variables(source.env_file, workspace))
+        self._variables = load_variables(source.env_file, workspace)
+        self._expand = Expansion(self._variables)
+        self._copies: dict[Path, Copy] = {}
+        self._read: list[Path] = []
         # By project, and with their secrets still in them, to compare.
         self._known: dict[Path | None, dict[str, Any]] = {}
         self._amendments: dict[Location, Any] = {}
@@ -88,28 +75,61 @@ class Import:
         if origin.path.resolve() == self._source.path.resolve():
             return
         document = read_if_any(origin.path)
+        self._read.append(origin.path)
         origin = Origin(origin.path, origin.client or recognise(origin.path, document))
         dialect = Dialect(origin.path, document, origin.client, self._folder)
         for found in dialect.entries():
             problem = "a private server of that name takes its place" if dialect.is_hidden(found) else _why_not(found)
-            self.items.append(Item(origin, found, remark=problem) if problem else self._plan(origin, found))
+            self.items.append(Item(origin, found, remark=problem) if problem else self._carry(origin, found, dialect))
         for found in () if self._flatten else dialect.exceptions():
             self._plan_exception(origin, found)
 
+    def require_servers(self) -> None:
+        if self._read and not self.items:
+            shape = '{"mcpServers": {"NAME": {"command": "..."}}}'
+            raise ConfigError(
+                f"There are no servers in {', '.join(map(str, self._read))}. They are written as {shape}."
+            )
+
+    def notes(self) -> list[str]:
+        """What will be different for all the servers of a client."""
+        by_client: dict[Client, dict[str, Entry]] = {}
+        for item in self.items:
+            if item.origin.client and item.target:
+                by_client.setdefault(item.origin.client, {})[item.label] = item.found.entry
+        notes = [
+            note for client, entries in by_client.items() for note in losses.of_client(client, entries, os.environ)
+        ]
+        if self.new and self._source.is_default:
+            notes.append('The bundled servers get "listed": false. Search still finds their tools, and calls work.')
+        return notes
+
     def write(self, editor: Editor) -> None:
         self.secrets.save()
+        for copy in self._copies.values():
+            copy.make()
         if changes := {self._location(target): entry for target, entry in self.new.items()} | self._amendments:
-            editor.change_config(self._source, changes)
+            editor.change_config(self._source, changes, lists_bundled=False)
 
     @property
     def has_changes(self) -> bool:
-        return bool(self.new or self._amendments)
+        return bool(self.new or self._amendments or self._copies)
 
     def _location(self, target: Target) -> Location:
         return *self._entries.section(target.project), target.name
 
     def _known_in(self, project: Path | None) -> dict[str, Any]:
         return self._known.setdefault(project, dict(self._entries.under(project)))
+
+    def _carry(self, origin: Origin, found: Found, dialect: Dialect) -> Item:
+        """Plans the entry with its data, and notes what is left behind."""
+        data = ServerData(as_resolved(found.entry, found.project or self._folder), found.entry, self._source.home)
+        self._copies |= {copy.target: copy for copy in data.copies}
+        if data.variables:
+            found = replace(found, entry=found.entry | {"env": found.entry["env"] | data.variables})
+        item = self._plan(origin, found)
+        of_entry = losses.of_entry((item.target or found).name, found.entry, self._variables, self._source)
+        return replace(item, notes=(*data.notes, *dialect.losses(found), *of_entry))
 
     def _plan(self, origin: Origin, found: Found) -> Item:
         project = None if self._flatten else found.project
@@ -120,7 +140,8 @@ class Import:
                 if target in self.new and is_switched_on(entry):
                     self._amend(target, enabled=None, disabled=None)
                 return Item(origin, found, target, remark=f"already there as {name}")
-        target = Target(project, _free_name(found.name, origin, {*RESERVED_NAMES, *known}))
+        suffix = origin.client.name if origin.client else "imported"
+        target = Target(project, free_name(found.name, suffix, {*RESERVED_NAMES, *known}))
         known[target.name] = entry
         self.new[target] = self.secrets.without_secrets(target.name, entry)
         remark = f"renamed, as {found.name} is taken" if target.name != found.name else ""
@@ -145,7 +166,7 @@ class Import:
             return bool(theirs == mine)
         folders = [Path(str(self._expand(folder))) for folder in (mine, theirs) if folder]
         words = [entry.get("command"), *(entry["args"] if isinstance(entry.get("args"), list) else ())]
-        if found.names_folder or any(_is_in(folder, word) for folder in folders for word in words):
+        if found.names_folder or any(is_in(folder, word) for folder in folders for word in words):
             return False
         if theirs == OPEN_PROJECT or not (origin.client and origin.client.runs_in_project):
             return True
@@ -167,8 +188,8 @@ class Import:
                 self.new[target][key] = value
 
 
-def _free_name(name: str, origin: Origin, taken: set[str]) -> str:
-    stem = f"{name}-{origin.client.name}" if origin.client else f"{name}-imported"
+def free_name(name: str, suffix: str, taken: set[str]) -> str:
+    stem = f"{name}-{suffix}"
     candidates = (name, stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 3)))
     return next(candidate for candidate in candidates if candidate not in taken and candidate.strip())
 
@@ -201,7 +222,8 @@ def _as_it_ran(entry: Entry, origin: Origin, project: Path | None) -> Entry:
     return entry
 
 
-def _is_in(folder: Path, word: object) -> bool:
+def is_in(folder: Path, word: object) -> bool:
+    """Whether the word is a relative path to something in that folder."""
     try:
         return isinstance(word, str) and bool(word) and not Path(word).is_absolute() and (folder / word).exists()
     except (OSError, ValueError):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,11 @@ from gateway.errors import CallError, Code, ConfigError
 from gateway.management.editing import Editor, read_if_any
 from gateway.management.entries import Entries, is_switched_on
 from gateway.management.importing import Import, Item, Target
+from gateway.management.journal import connect_journals
+from gateway.management.origins import Origin
 from gateway.management.servers import ServerManager
 from gateway.protocol.codec import as_object
-from gateway.settings.client_entries import is_gateway
+from gateway.settings.client_entries import is_gateway, says_what_to_run
 from gateway.settings.client_rules import SWITCHED_OFF
 from gateway.settings.clients import Client, Location, project_of
 from gateway.settings.config import ConfigSource
@@ -48,8 +50,11 @@ def move(plan: Import, client: Client, source: ConfigSource, editor: Editor, try
 
     switch(were_off, {"enabled": None, "disabled": None})
     failures = try_out(targets)
-    # What stays in the client must not run here as well.
-    switch((one for one in failures if one in plan.new or one in were_off), {"enabled": False})
+    # What stays in the client must not run here as well, unless another client has no copy of its own any more.
+    relied_on = _taken_out(source)
+    switch(
+        (one for one in failures if one in plan.new or one in were_off or one.name not in relied_on), {"enabled": False}
+    )
     outcome = Move()
     for item in plan.items:
         if item in wanted and item.target not in failures:
@@ -60,13 +65,60 @@ def move(plan: Import, client: Client, source: ConfigSource, editor: Editor, try
     return outcome
 
 
+@contextlib.contextmanager
+def completing_move(source: ConfigSource, name: str) -> Iterator[Move]:
+    """If a move left that server in its client, it is switched on for the block, and moved if the block succeeds."""
+    outcome = Move()
+    waiting = list(_left_behind(source, name))
+    if not waiting:
+        yield outcome
+        return
+    client, _, location = waiting[0]
+    with Editor(source.home, f"connect-{client.name}") as editor:
+        editor.change_config(source, {location: None})
+        yield outcome
+        for client, item, _ in waiting:
+            outcome.changes = {}
+            _take_out(item, client, outcome)
+            editor.change(
+                client.user_file() if project_of(item.origin.path, client) else item.origin.path, outcome.changes
+            )
+
+
+def _left_behind(source: ConfigSource, name: str) -> Iterator[tuple[Client, Item, Location]]:
+    """The clients' entries for a server that a move has switched off here, each with the place of that switch."""
+    entries = Entries(source, Path.cwd())
+    target = Target(entries.project if name in entries.under(entries.project) else None, name)
+    switch = *entries.section(target.project), name, "enabled"
+    if is_switched_on(as_object(entries.under(target.project).get(name))):
+        return
+    for client, journal in connect_journals(source.home):
+        if not any(tuple(keys) == switch for edit in journal.edits for keys, _ in edit.earlier_values):
+            continue
+        plan, edited = Import(source), (edit.path for edit in journal.edits)
+        for path in {
+            one.resolve(): one for one in (*edited, *client.files_in(target.project or Path.cwd()), client.user_file())
+        }.values():
+            with contextlib.suppress(ConfigError):
+                plan.read(Origin(path, client))
+        yield from (
+            (client, item, switch) for item in plan.items if item.target == target and is_switched_on(item.found.entry)
+        )
+
+
+def _taken_out(source: ConfigSource) -> set[str]:
+    """The names of the servers that earlier moves have removed from their clients."""
+    edits = (edit for _, journal in connect_journals(source.home) for edit in journal.edits)
+    return {keys[-1] for edit in edits for keys, value in edit.earlier_values if says_what_to_run(value)}
+
+
 def _take_out(item: Item, client: Client, outcome: Move) -> None:
     """A project's own file is shared with its team, who still need its servers, so it is never changed."""
     name, project = item.found.name, project_of(item.origin.path, client)
     outcome.moved.append(name)
     if project is None:
         outcome.changes[item.found.location] = None
-    elif client.name == "claude-code":
+    elif client.name == "claude-code" and item.found.project:
         location = "projects", str(project), SWITCHED_OFF
         record = as_object(as_object(read_if_any(client.user_file()).get("projects")).get(str(project)))
         outcome.changes.setdefault(location, list(record.get(SWITCHED_OFF) or ())).append(name)

@@ -120,7 +120,7 @@ class ServerManager:
         from gateway.runtime.remote.oauth import log_in
 
         await log_in(self._remote(name, caller), self._registry(caller).config.source)
-        return await self.start(name, caller)
+        return await self.start(name, caller) if self.spec(name, caller).enabled else []
 
     async def log_out(self, name: str, caller: Caller) -> None:
         from gateway.runtime.remote.oauth import log_out
@@ -148,7 +148,7 @@ class ServerManager:
         return link is not None
 
     def _remote(self, name: str, caller: Caller) -> ServerSpec:
-        spec = self.find(name, caller).spec
+        spec = self.spec(name, caller)
         if spec.problem or not spec.entry.url:
             raise ConfigError(spec.problem or f"{name} has no 'url'. Only remote servers have a sign-in.")
         return spec

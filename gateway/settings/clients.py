@@ -14,6 +14,9 @@ from gateway.settings.client_entries import as_dict, says_what_to_run
 Location = tuple[str, ...]
 """The keys that lead to a value in a file."""
 
+NESTED_SECTION = "mcp", "servers"
+"""Where opencode 2 keeps its servers, and so does VS Code's settings.json."""
+
 # The time-out of the official SDKs, which most clients keep.
 CLIENT_TIMEOUT_SECONDS = 60
 
@@ -65,7 +68,7 @@ class Client:
         """Where the servers stand in one of its files."""
         nested = as_dict(document.get("mcp")).get("servers")
         if self.name in ("opencode", "vscode") and isinstance(nested, dict) and not _is_server(nested):
-            return "mcp", "servers"  # opencode 2, and VS Code's settings.json.
+            return NESTED_SECTION
         return () if self.section not in document and _has_no_wrapper(document) else (self.section,)
 
     def _usual_files(self) -> list[Path]:

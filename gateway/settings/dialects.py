@@ -15,7 +15,7 @@ from gateway.files import read_text
 from gateway.settings import client_entries
 from gateway.settings.client_entries import Entry, as_dict, as_list
 from gateway.settings.client_rules import SWITCHED_OFF, rules_for
-from gateway.settings.clients import Client, Location, project_of, value_at
+from gateway.settings.clients import NESTED_SECTION, Client, Location, project_of, value_at
 from gateway.settings.variables import OPEN_PROJECT, map_texts, read_env_file
 from gateway.settings.workspace import WORKSPACE
 
@@ -107,7 +107,7 @@ class Dialect:
             project = None if is_plugin else project_of(self._path, self._client)
             section = self._client.section_in(self._document)
             yield section, project
-            if self._name == "opencode" and section == ("mcp", "servers"):
+            if self._name == "opencode" and section == NESTED_SECTION:
                 yield ("mcp",), project  # It still reads entries of the older shape.
         else:
             yield ("mcpServers",), None

@@ -1,4 +1,8 @@
+import os
+
 import pytest
+
+from gateway.settings.config import ConfigSource
 
 
 @pytest.fixture
@@ -20,3 +24,14 @@ def save(world):
         return path
 
     return save
+
+
+@pytest.fixture
+def source(world, monkeypatch):
+    """That person's config, for tests of plans, which need no process of their own."""
+    for name in os.environ.keys() - world.env.keys():
+        monkeypatch.delenv(name)
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, world.env["HOME"])
+    monkeypatch.chdir(world.folder)
+    return ConfigSource.find(world.configure({}).config, world.home)

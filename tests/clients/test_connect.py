@@ -87,6 +87,13 @@ def test_search_mode_is_picked_only_past_the_clients_cap(world):
     assert modes == {"cursor": True, "vscode": False}
 
 
+def test_search_mode_is_picked_past_a_size_unless_the_client_searches_itself(world):
+    tools = [{"name": f"t{number}", "description": "word " * 1000} for number in range(40)]
+    world.configure({"kid": world.child("kid", tools=tools)})
+    entries = [world.json("connect", name)["entry"] for name in ("claude-desktop", "claude-code")]
+    assert ["search" in entry["args"] for entry in entries] == [True, False]
+
+
 def test_installing_is_offered_where_the_client_cannot_ask(world):
     world.configure({"kid": LocalPackage(world.folder / "package").entry})
     world.run("connect", "claude-code", "--yes")
