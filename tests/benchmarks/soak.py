@@ -26,15 +26,19 @@ CLIENTS = 20
 IN_FLIGHT = 4
 SAMPLES = 60
 SERVERS = ("client", "project", "user")
-# How much more the last quarter may have than the second, in which all has warmed up.
-GROWTH = {"MB": 1.1, "descriptors": 1.25, "processes": 1.25}
+PROJECTS = 4
+# How much more memory the last quarter may take than the second, in which all has warmed up.
+MEMORY_GROWTH = 1.1
+# With one client left: a process for each project, two for all, that client's two, and the watchdog.
+PROCESSES_AT_REST = PROJECTS + 2 + 2 + 1
+PIPES_EACH = 3
 
 
 def come_and_go(world, number, until):
     """Gives how each call ended. `wait` raises for a reply that never comes."""
     chance, outcomes, keys = random.Random(number), Counter(), itertools.count()
     while time.monotonic() < until:
-        command, folder = [*world.program, "serve", "--shared"], world.project(f"project{number % 4}")
+        command, folder = [*world.program, "serve", "--shared"], world.project(f"project{number % PROJECTS}")
         with contextlib.closing(StdioClient(command, env=world.env, cwd=folder, modern=number % 3 == 0)) as client:
             client.open()
             leave = min(until, time.monotonic() + chance.uniform(2, 20))
@@ -77,6 +81,7 @@ def soak(world, seconds):
     world.configure({**servers, "loud": quiet_child(world, "loud", scope="user")})
     troublemaker = world.attach()
     daemon, until, samples = psutil.Process(world.daemon_pid()), time.monotonic() + seconds, []
+    first = sample(daemon)
     with ThreadPoolExecutor(CLIENTS + 1) as threads:
         clients = [threads.submit(come_and_go, world, number, until) for number in range(CLIENTS)]
         trouble = threads.submit(make_trouble, troublemaker, daemon, until)
@@ -85,11 +90,20 @@ def soak(world, seconds):
             time.sleep(seconds / SAMPLES)
     print(f"Calls: {dict(sum((client.result() for client in clients), Counter()))}; trouble: {dict(trouble.result())}")
     quarter = len(samples) // 4
-    for name, allowed in GROWTH.items():
-        means = [statistics.mean(one[name] for one in samples[n * quarter : (n + 1) * quarter]) for n in range(4)]
-        print(f"The daemon's {name} in each quarter: {', '.join(f'{mean:.1f}' for mean in means)}")
-        assert means[3] <= means[1] * allowed
+    means = {
+        name: [statistics.mean(one[name] for one in samples[n * quarter : (n + 1) * quarter]) for n in range(4)]
+        for name in first
+    }
+    # Processes and descriptors follow the number of clients, so a leak shows best when those have left.
     eventually(lambda: len(world.json("daemon", "status")["clients"]) == 1)
+    time.sleep(5)
+    last = sample(daemon)
+    for name, each in means.items():
+        quarters = ", ".join(f"{mean:.1f}" for mean in each)
+        print(f"The daemon's {name}: {first[name]:.0f} before, {quarters} in each quarter, {last[name]:.0f} after")
+    assert means["MB"][3] <= means["MB"][1] * MEMORY_GROWTH
+    assert last["processes"] <= PROCESSES_AT_REST
+    assert last["descriptors"] <= first["descriptors"] + PIPES_EACH * last["processes"]
     assert not has_own_traceback(world.daemon_log), world.daemon_log
 
 
