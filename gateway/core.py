@@ -102,6 +102,7 @@ class Gateway:
     def follow_config(self) -> None:
         """From now on, apply each change of the config and its `.env`."""
         self._is_following = True
+        self.supervisor.installer.sweep()
         self._background.start(self._follow_config())
 
     async def close(self) -> None:

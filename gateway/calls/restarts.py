@@ -18,6 +18,7 @@ _BECAUSE = {
     StopCause.IDLE: "it was idle for longer than its 'idleTimeout'",
     StopCause.CRASH: "it had exited or stopped answering",
     StopCause.REQUEST: "someone asked for that",
+    StopCause.UPDATE: "another version of it was installed",
     StopCause.DAEMON: "the gateway's daemon had ended",
 }
 

@@ -14,7 +14,9 @@ from gateway.cli.running import with_gateway
 from gateway.errors import CallError, UsageError
 
 if TYPE_CHECKING:
+    from gateway.context import Caller
     from gateway.core import Gateway
+    from gateway.management.servers import ServerManager
     from gateway.management.status import ServerStatus
     from gateway.protocol.codec import Json
 
@@ -57,37 +59,51 @@ def _in_brief(error: str) -> str:
 
 def install(names: Names = None, every: All = False) -> None:
     """Install servers now, and learn their tools."""
-    for_each(names, every, _install_one)
-
-
-async def _install_one(gateway: Gateway, name: str) -> str:
     from gateway.cli.terminal import Terminal, say_yes
 
-    def agrees(question: str) -> bool:
-        Terminal.clear()
-        if not (answer := confirm(question, unattended=False)):
-            note(f"{name} needs a further download. To get it, run this again with --yes.")
-        return answer
+    async def install_one(manager: ServerManager, name: str, caller: Caller) -> str:
+        # This command is the way out where nobody can be asked, so without a terminal it is itself the answer.
+        caller.on_consent = caller.on_consent or say_yes
+        has_package, was_installed = manager.spec(name, caller).package, manager.is_installed(name, caller)
+        tools = await manager.install(name, caller)
+        outcome = "was installed already" if was_installed else "is installed"
+        version = _version(manager, name, caller)
+        return f"{outcome if has_package else 'needs no install'}{version}, with {counted(len(tools), 'tool')}"
 
-    manager, caller = gateway.manager, gateway.caller
-    # This command is the way out where nobody can be asked, so without a terminal it is itself the answer.
-    caller.on_consent = caller.on_consent or say_yes
-    has_package, was_installed = manager.spec(name, caller).package, manager.is_installed(name, caller)
-    tools = await manager.install(name, caller, agrees)
-    outcome = "needs no install" if not has_package else "was installed already" if was_installed else "is installed"
-    return f"{outcome}{_version(gateway, name)}, with {counted(len(tools), 'tool')}"
+    async def finish_setup(manager: ServerManager, name: str, caller: Caller) -> None:
+        def agrees(question: str) -> bool:
+            Terminal.clear()
+            if not (answer := confirm(question, unattended=False)):
+                note(f"{name} needs a further download. To get it, run this again with --yes.")
+            return answer
+
+        await manager.finish_setup(name, caller, agrees)
+
+    _for_each(names, every, install_one, finish_setup)
 
 
 def update(names: Names = None, every: All = False) -> None:
-    """Move installed servers to the newest versions that their entries allow."""
+    """Move installed servers to the newest versions that their entries allow, if those start."""
 
-    async def update_one(gateway: Gateway, name: str) -> str:
-        manager, caller = gateway.manager, gateway.caller
+    async def update_one(manager: ServerManager, name: str, caller: Caller) -> str:
         if not manager.spec(name, caller).package or (every and manager.needs_consent(name, caller)):
             return "has no install to update"
-        return f"is {'updated' if await manager.update(name, caller) else 'up to date'}{_version(gateway, name)}"
+        return (
+            f"is {'updated' if await manager.update(name, caller) else 'up to date'}{_version(manager, name, caller)}"
+        )
 
-    for_each(names, every, update_one)
+    _for_each(names, every, update_one)
+
+
+def rollback(name: Name) -> None:
+    """Return a server to the version that its last update replaced."""
+
+    async def work(gateway: Gateway) -> str | None:
+        await gateway.manager.roll_back(name, gateway.caller)
+        return gateway.manager.version(name, gateway.caller)
+
+    version = with_gateway(work)
+    report({"name": name, "version": version}, f"{name} is rolled back{f' ({version})' if version else ''}.")
 
 
 def uninstall(names: Names = None, every: All = False) -> None:
@@ -110,12 +126,12 @@ def uninstall(names: Names = None, every: All = False) -> None:
 def refresh(names: Names = None, every: All = False) -> None:
     """Start servers once, to list their tools again."""
 
-    async def refresh_one(gateway: Gateway, name: str) -> str:
-        if every and gateway.manager.needs_consent(name, gateway.caller) and not invocation().yes:
+    async def refresh_one(manager: ServerManager, name: str, caller: Caller) -> str:
+        if every and manager.needs_consent(name, caller) and not invocation().yes:
             return "is not installed, and was left alone"
-        return f"has {counted(len(await gateway.manager.start(name, gateway.caller)), 'tool')}"
+        return f"has {counted(len(await manager.start(name, caller)), 'tool')}"
 
-    for_each(names, every, refresh_one)
+    _for_each(names, every, refresh_one)
 
 
 def restart(name: Name) -> None:
@@ -150,34 +166,52 @@ def logs(
         print("\n".join(tail)) if tail else note(f"{name} has not been installed or started yet.")
 
 
-def for_each(names: list[str] | None, every: bool, action: Callable[[Gateway, str], Awaitable[str]]) -> None:
-    """One server's failure does not stop the others."""
+def _for_each(
+    names: list[str] | None,
+    every: bool,
+    action: Callable[[ServerManager, str, Caller], Awaitable[str]],
+    afterwards: Callable[[ServerManager, str, Caller], Awaitable[None]] | None = None,
+) -> None:
+    """Servers take `action` side by side. `afterwards` may need the terminal, so for that they take turns."""
     from gateway.cli.terminal import Terminal
+    from gateway.management.batches import side_by_side
 
     _check_selection(names, every)
 
+    def show(name: str, outcome: str | CallError) -> None:
+        Terminal.clear()
+        if isinstance(outcome, CallError):
+            print_error(str(outcome))
+        elif not invocation().as_json:
+            print(printable(f"{name} {outcome}."), flush=True)
+
     async def work(gateway: Gateway) -> list[Json]:
         manager, caller = gateway.manager, gateway.caller
-        known = [manager.find(name, caller).spec.name for name in names or gateway.registry.servers]
-        failures: dict[str, CallError] = {}
+
+        async def act(name: str, caller: Caller) -> str:
+            try:
+                return await action(manager, name, caller)
+            finally:
+                await manager.stop(name, caller)
+
+        known = [manager.find(name, caller).spec.name for name in dict.fromkeys(names or gateway.registry.servers)]
+        failures = await side_by_side(known, caller, act, show)
         for name in known:
             try:
-                sentence = f"{name} {await action(gateway, name)}."
+                if afterwards and name not in failures:
+                    await afterwards(manager, name, caller)
             except CallError as error:
-                sentence, failures[name] = "", error
-            Terminal.clear()
-            if not sentence:
-                print_error(str(failures[name]))
-            elif not invocation().as_json:
-                print(printable(sentence), flush=True)
-            await manager.stop(name, caller)
+                failures[name] = error
+                show(name, error)
         statuses = {status.name: asdict(status) for status in manager.statuses(caller)}
         return [_outcome(statuses[name], failures.get(name)) for name in known]
 
     outcomes = with_gateway(work)
     if invocation().as_json:
         print_json(outcomes)
-    if any("error" in outcome for outcome in outcomes):
+    if failed := [f"{outcome['name']} ({outcome['error']})" for outcome in outcomes if "error" in outcome]:
+        if len(outcomes) > 1:
+            note(f"{len(failed)} of {len(outcomes)} failed: {', '.join(failed)}.")
         raise typer.Exit(FAILURE)
 
 
@@ -190,8 +224,8 @@ def _check_selection(names: list[str] | None, every: bool) -> None:
         raise UsageError("Give the names of servers, or --all. `gateway servers list` shows them.")
 
 
-def _version(gateway: Gateway, name: str) -> str:
-    return f" ({version})" if (version := gateway.manager.version(name, gateway.caller)) else ""
+def _version(manager: ServerManager, name: str, caller: Caller) -> str:
+    return f" ({version})" if (version := manager.version(name, caller)) else ""
 
 
-COMMANDS = (list_, install, update, uninstall, refresh, restart, logs)
+COMMANDS = (list_, install, update, rollback, uninstall, refresh, restart, logs)

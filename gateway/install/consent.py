@@ -14,7 +14,7 @@ _SOURCES = {
     Kind.BUNDLED: "bundled with the gateway, with its libraries from PyPI",
     Kind.PYPI: "PyPI",
     Kind.NPM: "npm",
-    Kind.LAUNCHER: "a command that downloads and runs code",
+    Kind.LAUNCHER: "a command that may download code, and runs it",
 }
 _FORM = {
     "type": "object",
@@ -25,8 +25,9 @@ _FORM = {
 def describe(spec: ServerSpec, package: Package, tool: str | None = None) -> ConsentRequest:
     is_from_registry = package.name or package.kind is Kind.LAUNCHER
     source = _SOURCES[package.kind] if is_from_registry else "a path or an address, not a registry"
+    source += f", with {', '.join(package.index)}" if package.index else ""
     size_mb = spec.manifest.base.size_mb if spec.manifest else None
-    return ConsentRequest(spec.name, spec.secrets.hide(str(package)), source, tool, size_mb)
+    return ConsentRequest(spec.name, spec.secrets.hide(str(package)), spec.secrets.hide(source), tool, size_mb)
 
 
 def is_consent_question(params: Json) -> bool:
@@ -52,7 +53,7 @@ class Consent:
     def standing_answer(self, spec: ServerSpec, package: Package) -> bool | None:
         """What the config, an earlier install or a remembered choice already says."""
         records = self._ledger.read()
-        if spec.auto_download or package.key in records.installs:
+        if spec.auto_download or records.all_of(package):
             return True
         choice = records.choices.get(spec.name)
         return choice.install if choice and choice.package == package.key else None
@@ -62,36 +63,44 @@ class Consent:
         answer = self.standing_answer(spec, package)
         # Asking for the server itself, with no tool, overrides a remembered no.
         if answer is None or (answer is False and tool is None):
-            answer = await self._ask(request, package, caller)
+            answer = await self._ask(request, package, caller, self.how_to("install", spec))
         if not answer:
             text = f"Installing {spec.name!r} ({request.package}) was declined, so nothing was installed."
-            raise CallError(Code.CONSENT_DECLINED, f"{text} To install it after all, run: {self.command(spec.name)}")
+            advice = f"Some clients decline without showing the question. To install it, {self.how_to('install', spec)}"
+            raise CallError(Code.CONSENT_DECLINED, f"{text} {advice}")
 
     def command(self, server: str) -> str:
         return self._source.command("servers", "install", server)
 
-    async def _ask(self, request: ConsentRequest, package: Package, caller: Caller) -> bool:
+    def how_to(self, action: str, spec: ServerSpec) -> str:
+        """Commands go by their working folder, so that is named where it decides which package is meant."""
+        follows_client = spec.package and spec.package.index and spec.folder.is_relative_to(spec.workspace.folder)
+        folder = spec.project or (spec.workspace.folder if follows_client else None)
+        return f"{f'go to {folder} and ' if folder else ''}run: {self._source.command('servers', action, spec.name)}"
+
+    async def _ask(self, request: ConsentRequest, package: Package, caller: Caller, how_to: str) -> bool:
         if caller.profile and not caller.profile.allow_install:
             text = f"The server {request.server!r} is not installed, and your profile may not install servers."
-            raise CallError(Code.CONSENT_REQUIRED, f"{text} Ask the owner to run: {self.command(request.server)}")
+            raise CallError(Code.CONSENT_REQUIRED, f"{text} Ask the owner to {how_to}")
         ask = caller.on_consent or _by_elicitation(caller)
         try:
             if ask is None:
-                raise self._nobody_to_ask(request)
+                raise _nobody_to_ask(request, how_to)
             if caller.era is Era.MODERN:  # Its client may never come back, which would leave the others waiting.
                 answer = await ask(request)
             else:
                 answer = await self._questions.join((package.key, caller.client), lambda: ask(request))
         except RpcError as error:
-            raise self._nobody_to_ask(request) from error
+            raise _nobody_to_ask(request, how_to) from error
         if answer.remember:
             choice = Choice(package=package.key, install=answer.install)
             self._ledger.change(lambda records: records.choices.update({request.server: choice}))
         return answer.install
 
-    def _nobody_to_ask(self, request: ConsentRequest) -> CallError:
-        text = f"The server {request.server!r} ({request.package}) is not installed, and nobody can be asked here."
-        return CallError(Code.CONSENT_REQUIRED, f"{text} To install it, run: {self.command(request.server)}")
+
+def _nobody_to_ask(request: ConsentRequest, how_to: str) -> CallError:
+    text = f"The server {request.server!r} ({request.package}) is not installed, and nobody can be asked here."
+    return CallError(Code.CONSENT_REQUIRED, f"{text} To install it, {how_to}")
 
 
 def _by_elicitation(caller: Caller) -> AskConsent | None:

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
-import secrets
-import shutil
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from gateway.context import Caller
-from gateway.errors import CallError, Code
+from gateway.errors import CallError, Code, GatewayError
 from gateway.files import rename
 from gateway.install.bundled import bundled_revision, install_bundled
 from gateway.install.consent import Consent
-from gateway.install.ledger import RECEIPT, Install, Ledger
-from gateway.install.npm import install_from_npm
-from gateway.install.python import install_from_pypi
-from gateway.install.staging import Staging, StepFailed
-from gateway.processes.environment import ProgramNotFound, installer_environment
+from gateway.install.folders import PARTIAL, InstallFolders
+from gateway.install.ledger import Install, Ledger, record_key
+from gateway.install.npm import install_from_npm, is_newest_on_npm
+from gateway.install.python import install_from_pypi, is_newest_on_pypi
+from gateway.install.staging import CHECK_THE_NAME, Staging, StepFailed, environment_for
+from gateway.processes.environment import ProgramNotFound
 from gateway.processes.launcher import Launcher
 from gateway.processes.log import ServerLog
 from gateway.settings.config import ConfigSource
@@ -28,8 +25,12 @@ from gateway.settings.specs import ServerSpec
 from gateway.tasks import Background
 
 _RECIPES = {Kind.PYPI: install_from_pypi, Kind.BUNDLED: install_bundled, Kind.NPM: install_from_npm}
+_IS_NEWEST = {Kind.PYPI: is_newest_on_pypi, Kind.NPM: is_newest_on_npm}
 # Clients that renew their timeout on progress must hear something even while one download takes minutes.
 HEARTBEAT_SECONDS = 2.0
+
+Trial = Callable[[Install], Awaitable[None]]
+"""Starts the server from an install that is not yet in use. Raises CallError if that fails."""
 
 
 @dataclass
@@ -46,24 +47,26 @@ class _Job:
 
 class Installer:
     def __init__(self, source: ConfigSource, launcher: Launcher, folders_in_use: Callable[[], set[str]]) -> None:
-        self._root = source.home.installs
+        self.on_trial: Install | None = None
+        """Takes the place of its package's recorded install."""
+        self.folders_in_use = folders_in_use
+        """By this gateway and by all others that share its home."""
         self._logs = source.home.logs
         self._ledger = Ledger(source.home)
+        self._folders = InstallFolders(source.home.installs, lambda: folders_in_use() | self._ledger.read().folders)
         self._launcher = launcher
-        self._folders_in_use = folders_in_use
         self._jobs: dict[str, _Job] = {}
         self._background = Background()
         self.consent = Consent(self._ledger, source)
 
     def find(self, package: Package | None) -> Install | None:
         """The package's install, if it is whole and current."""
-        install = self._ledger.read().installs.get(package.key) if package else None
-        if package is None or install is None or package.kind is Kind.LAUNCHER:
-            return install
-        folder = self._root / install.folder
-        # An environment's Python is a link, which breaks when the system's Python is upgraded.
-        is_whole = (folder / RECEIPT).exists() and ((folder / "bin/python").exists() or not (folder / "bin").exists())
-        return install if is_whole and install.revision == _revision(package) else None
+        if package is None:
+            return None
+        if self.on_trial and self.on_trial.key == record_key(package, _revision(package)):
+            return self.on_trial
+        install = self._ledger.read().find(package, _revision(package))
+        return install if install and (package.kind is Kind.LAUNCHER or self._folders.is_whole(install)) else None
 
     def is_ready(self, spec: ServerSpec) -> bool:
         return spec.package is None or self.find(spec.package) is not None
@@ -86,31 +89,49 @@ class Installer:
     async def install(self, spec: ServerSpec, caller: Caller) -> None:
         """Install the server's package if it is missing. `require_consent` comes first."""
         if spec.package and not self.is_ready(spec):
-            await self._join(spec, spec.package, caller, update=False)
+            await self._join(spec, spec.package, caller, None)
 
-    async def update(self, spec: ServerSpec, caller: Caller) -> None:
-        """Install the newest version that the entry allows. The old one stays if that fails."""
+    async def update(self, spec: ServerSpec, caller: Caller, trial: Trial) -> None:
+        """Install the newest version that the entry allows. The old one stays in use unless that passes `trial`."""
         if spec.package:
             await self.consent.require(spec, spec.package, caller, None)
-            await self._join(spec, spec.package, caller, update=True)
+            await self._join(spec, spec.package, caller, trial)
+
+    async def roll_back(self, spec: ServerSpec) -> None:
+        """Exchange the install for the one that its last update replaced."""
+        if package := spec.package:
+            async with self._folders.changing(package.key):
+                key, current = record_key(package, _revision(package)), self.find(package)
+                previous = self._ledger.read().previous.get(key)
+                if previous and self._folders.is_whole(previous):
+                    self._record(previous.model_copy(update={"key": key}), current)
+                    return
+        raise GatewayError(f"No earlier version of {spec.name!r} is kept. To get one, name it in the server's entry.")
 
     async def uninstall(self, spec: ServerSpec) -> bool:
         """Remove the package and the remembered choice, never the server's data. False if it was not installed."""
         if (package := spec.package) is None:
             return False
-        async with self._exclusively(package, lambda _: None):
-            was_installed = package.key in self._ledger.read().installs
-            self._ledger.change(lambda old: (old.installs.pop(package.key, None), old.choices.pop(spec.name, None)))
-            await self._sweep(package)
-        return was_installed
+        async with self._folders.changing(package.key):
+            installs = self._ledger.read().all_of(package)
+            self._ledger.change(lambda records: records.remove(installs))
+            self._ledger.change(lambda records: records.choices.pop(spec.name, None))
+        if package.key != package.plain_key and any(install.key == package.plain_key for install in installs):
+            async with self._folders.changing(package.plain_key):
+                pass  # Leaving the block removes the folder.
+        return bool(installs)
+
+    def sweep(self) -> None:
+        """In the background, remove what killed installs have left."""
+        self._background.start(self._folders.sweep())
 
     async def close(self) -> None:
         await self._background.close()
 
-    async def _join(self, spec: ServerSpec, package: Package, caller: Caller, *, update: bool) -> None:
+    async def _join(self, spec: ServerSpec, package: Package, caller: Caller, trial: Trial | None) -> None:
         if (job := self._jobs.get(package.key)) is None:
-            job = self._jobs[package.key] = _Job(f"Installing {spec.name}")
-            job.task = self._background.start_awaited(self._install(spec, package, job, update))
+            job = self._jobs[package.key] = _Job(f"{'Updating' if trial else 'Installing'} {spec.name}")
+            job.task = self._background.start_awaited(self._install(spec, package, job, trial))
             job.task.add_done_callback(lambda _: self._jobs.pop(package.key))
         job.watchers.append(caller)
         try:
@@ -121,73 +142,64 @@ class Installer:
             job.watchers.remove(caller)
         job.task.result()
 
-    async def _install(self, spec: ServerSpec, package: Package, job: _Job, update: bool) -> None:
+    async def _install(self, spec: ServerSpec, package: Package, job: _Job, trial: Trial | None) -> None:
         log = ServerLog(self._logs, spec.qualified_name, spec.secrets)
         try:
-            async with self._exclusively(package, job.report):
+            await self._folders.sweep()
+            async with self._folders.changing(package.key, job.report):
                 if package.kind is Kind.LAUNCHER:
-                    self._record(Install(key=package.key, package=log.clean(str(package))))
-                elif update or not self.find(package):
-                    await self._build(spec, package, log, lambda step: job.report(log.clean(step)), update)
+                    approved = Install(key=package.key, package=log.clean(str(package)))
+                    self._ledger.change(lambda records: records.add(approved, None))
+                elif trial or not self.find(package):
+                    await self._build(spec, package, log, lambda step: job.report(log.clean(step)), trial)
         except (StepFailed, ProgramNotFound, OSError) as error:
             problem = log.clean(f"Cannot install {spec.name!r} ({package}): {error}")
             log.note(problem)
-            advice = "Nothing was installed. Mend that, or check the package's name and your network, then run:"
-            message = f"{problem}{log.last_output()}\n{advice} {self.consent.command(spec.name)}"
+            advice = error.advice if isinstance(error, StepFailed) else CHECK_THE_NAME
+            again = self.consent.how_to("update" if trial else "install", spec)
+            message = f"{problem}{log.last_output()}\nNothing was installed. {advice}, then {again}"
             raise CallError(Code.INSTALL_FAILED, message) from error
 
     async def _build(
-        self, spec: ServerSpec, package: Package, log: ServerLog, report: Callable[[str], None], update: bool
+        self, spec: ServerSpec, package: Package, log: ServerLog, report: Callable[[str], None], trial: Trial | None
     ) -> None:
-        """Each install gets a new folder, so a child that runs from the old one is not disturbed."""
-        name = f"{package.key}.{secrets.token_hex(3)}"
-        staging = self._root / f"{name}.partial"
-        earlier = self._ledger.read().installs.get(package.key)
-        pins = earlier.pins if earlier and not update else []
-        try:
-            with self._launcher.removing_if_killed(staging):
-                staging.mkdir()
-                env = installer_environment(spec.variables)
-                built = await _RECIPES[package.kind](Staging(staging, env, log, self._launcher, report), package, pins)
-                fields = {"folder": name, "revision": _revision(package), "package": log.clean(built.package)}
-                install = built.model_copy(update=fields)
-                (staging / RECEIPT).write_text(install.model_dump_json(), encoding="utf-8")
-                await asyncio.to_thread(rename, staging, self._root / name)
-            self._record(install)
-            log.note(f"Installed {install.package} {install.version}")
-        finally:
-            await self._sweep(package)
-
-    def _record(self, install: Install) -> None:
-        self._ledger.change(lambda records: records.installs.update({install.key: install}))
-
-    async def _sweep(self, package: Package) -> None:
-        """Remove the package's partial and outdated folders. The caller holds its lock."""
-        current = self._ledger.read().installs.get(package.key)
-        kept = {*self._folders_in_use(), current.folder if current else ""}
-        for folder in self._root.glob(f"{package.key}.*"):
-            if folder.name not in kept:
-                await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
-
-    @contextlib.asynccontextmanager
-    async def _exclusively(self, package: Package, report: Callable[[str], None]) -> AsyncIterator[None]:
-        from filelock import FileLock, Timeout
-
-        self._root.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(Path(self._root.parent, "locks", f"{package.key}.lock"))
-        waiting = False
-        while not lock.is_locked:
+        revision, current = _revision(package), self.find(package)
+        key, recorded = record_key(package, revision), self._ledger.read().find(package, revision)
+        folder = self._folders.new(key)
+        partial = folder.with_name(folder.name + PARTIAL)
+        cwd = spec.folder if spec.folder.is_dir() and not spec.is_bundled else partial
+        staging = Staging(partial, cwd, environment_for(spec), log, self._launcher, report)
+        with self._launcher.removing_if_killed(partial):
+            partial.mkdir()
+            if current and await self._is_newest(staging, package, current):
+                return
+            built = await _RECIPES[package.kind](staging, package, recorded.pins if recorded and not trial else [])
+            await asyncio.to_thread(rename, partial, folder)
+        named = {"key": key, "folder": folder.name, "package": log.clean(built.package)}
+        install = built.model_copy(update={**named, "revision": revision, "index": list(package.index)})
+        if current and trial:
+            if await self._folders.are_alike(current, install):
+                return
+            report(f"Trying {spec.name} {install.version}")
             try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                if not waiting:
-                    report("Waiting for another gateway that is installing the same package")
-                waiting = True
-                await asyncio.sleep(0.1)
-        try:
-            yield
-        finally:
-            lock.release()
+                await trial(install)
+            except CallError as error:
+                text = f"Version {install.version} of {spec.name!r} does not start, so {current.version} stays in use."
+                log.note(text)
+                raise CallError(Code.INSTALL_FAILED, f"{text}\n{error.message}") from error
+        self._record(install, current)
+        log.note(f"Installed {install.package} {install.version}")
+
+    async def _is_newest(self, staging: Staging, package: Package, current: Install) -> bool:
+        """False also where only building the package can tell, as for one from a folder."""
+        if package.kind is Kind.BUNDLED:
+            return not package.companions
+        folder = self._folders.root / current.folder
+        return package.name is not None and await _IS_NEWEST[package.kind](staging, package, folder)
+
+    def _record(self, install: Install, replaced: Install | None) -> None:
+        self._folders.seal(install)
+        self._ledger.change(lambda records: records.add(install, replaced))
 
 
 def _revision(package: Package) -> str:

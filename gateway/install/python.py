@@ -1,7 +1,9 @@
 """Installs PyPI packages with uv, each into a virtual environment of its own."""
 
+import contextlib
 import os
 import re
+import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,16 +14,57 @@ from gateway.settings.packages import Package
 
 BIN = "Scripts" if os.name == "nt" else "bin"
 _EXE = ".exe" if os.name == "nt" else ""
+_NEEDS_PYTHON = re.compile(r"(?:requires|depends\s+on)\s+Python\s*[>~=]=?\s*3\.(\d+)(\.\d+)?")
 
 
 async def install_from_pypi(staging: Staging, package: Package, pins: Sequence[str]) -> Install:
-    await create_environment(staging, package.python)
+    """Like uvx, it keeps to a Python that the entry asks for, and otherwise moves to one that the package needs."""
+    chosen = package.python or staging.env.get("UV_PYTHON")
+    await create_environment(staging, chosen or await staging.ask(_uv(), "python", "pin", "--global", "--no-project"))
     constraints = staging.folder / "constraints.txt"
     constraints.write_text("\n".join(pins))
-    requirements = [_with_extras(package), *package.companions]
-    # By a relative path, since uv splits this option's value at spaces.
-    await pip_install(staging, f"Downloading {package}", "--refresh", "-c", constraints.name, "--", *requirements)
+    locked = ["-c", constraints.as_uri()] if pins else []  # As a URL, since uv splits this option's value at spaces.
+    try:
+        await pip_install(staging, f"Downloading {package}", *locked, *_newest(package))
+    except StepFailed as error:
+        needed = max(((int(minor), patch) for minor, patch in _NEEDS_PYTHON.findall(error.output)), default=None)
+        if needed is None:
+            raise
+        if chosen:
+            reason = f"it does not run on the Python that was asked for ({chosen})."
+            raise StepFailed(reason, advice="Change or drop `--python` or UV_PYTHON") from error
+        await _change_python(staging, *needed)
+        await pip_install(staging, f"Downloading {package}", *locked, *_newest(package))
     return inspect(staging.folder, package, package.name)
+
+
+async def is_newest_on_pypi(staging: Staging, package: Package, installed: Path) -> bool:
+    options = [_no_project(staging), "--python", str(installed), "--dry-run", *_newest(package)]
+    with contextlib.suppress(StepFailed):  # Another Python may do, and otherwise the install says what is wrong.
+        output = await staging.run(f"Looking for a newer {package}", _uv(), "pip", "install", *options)
+        return "Would make no changes" in output
+    return False
+
+
+async def create_environment(staging: Staging, python: str | None) -> None:
+    options = ["--quiet", "--no-project", "--relocatable", "--allow-existing", "--python", python or sys.executable]
+    await staging.run("Creating an environment", _uv(), "venv", _no_project(staging), *options, staging.folder)
+
+
+async def pip_install(staging: Staging, step: str, *arguments: str | Path) -> None:
+    await staging.run(step, _uv(), "pip", "install", _no_project(staging), "--python", staging.folder, *arguments)
+
+
+async def _change_python(staging: Staging, minor: int, patch: str) -> None:
+    """To the oldest that will do, which has the most wheels, or else to any later one."""
+    for part in (BIN, "lib", "Lib"):
+        shutil.rmtree(staging.folder / part, ignore_errors=True)
+    oldest = f"3.{minor}{patch}"
+    for request in (f">={oldest},<3.{minor + 1}", f">={oldest}"):
+        with contextlib.suppress(StepFailed):
+            return await create_environment(staging, request)
+    reason = f"it needs Python {oldest} or later, and uv could neither find nor download that."
+    raise StepFailed(reason, advice=f"Install Python {oldest}")
 
 
 def _uv() -> str:
@@ -30,13 +73,15 @@ def _uv() -> str:
     return find_uv_bin()
 
 
-async def create_environment(staging: Staging, python: str | None) -> None:
-    options = ["--quiet", "--no-project", "--relocatable", "--allow-existing", "--python", python or sys.executable]
-    await staging.run("Creating an environment", _uv(), "venv", *options, staging.folder)
+def _no_project(staging: Staging) -> str:
+    """uvx obeys the user's settings but no project's. uv's search for a project's ends at the first `uv.toml`."""
+    (staging.folder / "uv.toml").touch()
+    return f"--project={staging.folder}"
 
 
-async def pip_install(staging: Staging, step: str, *arguments: str | Path) -> None:
-    await staging.run(step, _uv(), "pip", "install", "--python", staging.folder, *arguments)
+def _newest(package: Package) -> list[str]:
+    """`--upgrade` asks the index afresh as `--refresh` does, but is also allowed offline."""
+    return ["--upgrade", "--", _with_extras(package), *package.companions]
 
 
 def _with_extras(package: Package) -> str:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import re
-import sys
 from pathlib import Path
 
-from gateway.processes.environment import ProgramNotFound, find_program, installer_environment
+from gateway.install.staging import environment_for
+from gateway.processes.environment import ProgramNotFound, find_program
 from gateway.processes.launcher import Launcher
 from gateway.processes.process import Command
 from gateway.settings.packages import Kind
@@ -17,30 +17,22 @@ from gateway.settings.specs import ServerSpec
 PATIENCE_SECONDS = 20
 
 
-async def newest_version(spec: ServerSpec, folder: Path, launcher: Launcher) -> str | None:
-    """None if the package is from no registry, or that does not answer."""
+async def newest_version(spec: ServerSpec, installed: Path, launcher: Launcher) -> str | None:
+    """None if the package is from no registry, or that does not answer. `installed` is its install's folder."""
     from uv import find_uv_bin
 
-    package, env = spec.package, installer_environment(spec.variables)
+    package, env = spec.package, environment_for(spec)
     if package is None or package.name is None or package.kind is Kind.BUNDLED:
         return None
     output = bytearray()
     with contextlib.suppress(ProgramNotFound, OSError):
-        argv = [
-            find_uv_bin(),
-            "pip",
-            "compile",
-            "--quiet",
-            "--no-deps",
-            "--no-header",
-            "--refresh",
-            "-p",
-            sys.executable,
-            "-",
-        ]
         if package.kind is Kind.NPM:
-            argv = [find_program("npm", env["PATH"], folder), "view", "--no-update-notifier", package.name, "version"]
-        process = await launcher.spawn(Command(argv, env, folder), output.extend, lambda data: None)
+            npm = find_program("npm", env["PATH"], installed)
+            argv = [npm, "view", "--no-update-notifier", package.name, "version"]
+        else:
+            options = ["--quiet", "--no-deps", "--no-header", "--upgrade", f"--project={installed}"]
+            argv = [find_uv_bin(), "pip", "compile", *options, f"--python={installed}", "-"]
+        process = await launcher.spawn(Command(argv, env, spec.folder), output.extend, lambda data: None)
         try:
             process.stdin.write(package.name.encode())
             process.stdin.close()

@@ -175,7 +175,7 @@ class Doctor:
         install = self._installer.find(spec.package)
         if self._offline or not install or not spec.package:
             return []
-        newest = await newest_version(spec, source.home.data, self._supervisor.launcher)
+        newest = await newest_version(spec, source.home.installs / install.folder, self._supervisor.launcher)
         if newest in (None, install.version):
             return []
         update = source.command("servers", "update", spec.name)

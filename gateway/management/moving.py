@@ -10,6 +10,7 @@ from typing import Any
 
 from gateway.context import Caller
 from gateway.errors import CallError, Code, ConfigError
+from gateway.management.batches import side_by_side
 from gateway.management.editing import Editor, read_if_any
 from gateway.management.entries import Entries, is_switched_on
 from gateway.management.importing import Import, Item, Target
@@ -131,17 +132,22 @@ async def try_each(
     manager: ServerManager, caller: Caller, targets: Iterable[Target], report: Callable[[Target, str | None], None]
 ) -> dict[Target, str]:
     """Install and start each server in its own project, and stop it again. Gives the failures."""
-    failures = {}
-    for target in targets:
+
+    async def try_one(target: Target, caller: Caller) -> None:
         async with manager.in_project(target.project, caller) as there:
             try:
                 await manager.start(target.name, there)
-            except CallError as error:
-                unasked = f"{target.name} needs an install. Run this again on a terminal, or with --yes."
-                failures[target] = unasked if error.code == Code.CONSENT_REQUIRED else str(error)
-            report(target, failures.get(target))
-            await manager.stop(target.name, there)
-    return failures
+            finally:
+                await manager.stop(target.name, there)
+
+    def reason(target: Target, error: CallError) -> str:
+        unasked = f"{target.name} needs an install. Run this again on a terminal, or with --yes."
+        return unasked if error.code == Code.CONSENT_REQUIRED else str(error)
+
+    failures = await side_by_side(
+        targets, caller, try_one, lambda one, error: report(one, reason(one, error) if error else None)
+    )
+    return {target: reason(target, error) for target, error in failures.items()}
 
 
 async def missing_installs(manager: ServerManager, caller: Caller, targets: Iterable[Target]) -> dict[Target, str]:

@@ -6,13 +6,16 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from gateway.calls.breaker import Breaker
 from gateway.context import Caller
 from gateway.errors import ConfigError, GatewayError, UnknownName
+from gateway.install.ledger import Install
 from gateway.management.extras import missing_setup, run_setup
 from gateway.management.status import ServerStatus, statuses
+from gateway.management.trial import try_install
 from gateway.runtime.instance import Instance
 from gateway.runtime.server import Server
 from gateway.runtime.supervisor import Supervisor
@@ -21,6 +24,9 @@ from gateway.settings.workspace import Workspace
 from gateway.tools.registries import Registries
 from gateway.tools.registry import Registry
 from gateway.tools.tool import Tool
+
+# How long an update waits for running gateways to let go of the old version. They look once a second.
+HANDOVER_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -67,24 +73,36 @@ class ServerManager:
         """Only the instance that this caller's calls reach."""
         await self.supervisor.stop(self.find(name, caller), caller.client)
 
-    async def install(self, name: str, caller: Caller, confirm: Callable[[str], bool]) -> list[Tool]:
-        """Like `start`, but also offers the server's further download, such as a browser, to `confirm`."""
+    async def install(self, name: str, caller: Caller) -> list[Tool]:
+        """Like `start`, but also installs a server whose variables are yet to be set."""
         spec, installer = self.find(name, caller).spec, self.supervisor.installer
-        if spec.problem:  # Its variables can be set later.
+        if spec.problem:
             await installer.require_consent(spec, caller)
             await installer.install(spec, caller)
-        tools = await self.start(name, caller)
+        return await self.start(name, caller)
+
+    async def finish_setup(self, name: str, caller: Caller, confirm: Callable[[str], bool]) -> None:
+        """Offer an installed server's further download, such as a browser, to `confirm`."""
+        spec = self.find(name, caller).spec
         if (setup := await missing_setup(spec, self.supervisor)) and confirm(setup.question):
             await run_setup(spec, self.supervisor, setup)
-        return tools
 
     async def update(self, name: str, caller: Caller) -> bool:
-        """Move to the newest version that the entry allows. Gives whether that is another."""
-        spec = self.find(name, caller).spec
-        before = self.supervisor.installer.find(spec.package)
-        await self.supervisor.installer.update(spec, caller)
-        await self.start(name, caller)
-        return before is None or (before.version or None) != self.version(name, caller)
+        """Move to the newest version that the entry allows, if that starts. Gives whether it is another."""
+        server, installer = self.find(name, caller), self.supervisor.installer
+        server.check_usable()
+        before = installer.find(server.spec.package)
+        await installer.update(server.spec, caller, partial(try_install, self.supervisor.source, server.spec, caller))
+        if is_another := installer.find(server.spec.package) != before:
+            await self._take_over(name, caller, before)
+        return is_another
+
+    async def roll_back(self, name: str, caller: Caller) -> None:
+        """Return to the version that the last update replaced. Doing so again undoes it."""
+        spec, installer = self.find(name, caller).spec, self.supervisor.installer
+        before = installer.find(spec.package)
+        await installer.roll_back(spec)
+        await self._take_over(name, caller, before)
 
     async def uninstall(self, name: str, caller: Caller) -> bool:
         """Gives whether it was installed."""
@@ -138,6 +156,14 @@ class ServerManager:
             yield replace(caller, client=client)
         finally:
             await self.registries.close(workspace)
+
+    async def _take_over(self, name: str, caller: Caller, old: Install | None) -> None:
+        """Once this returns, the next call in any gateway reaches the new install, unless the server was busy."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(HANDOVER_SECONDS):
+                while old and old.folder in self.supervisor.installer.folders_in_use():
+                    await asyncio.sleep(0.1)
+        await self.start(name, caller)
 
     async def _restart(self, instance: Instance) -> bool:
         link = instance.open_link

@@ -9,7 +9,8 @@ from pathlib import Path
 from gateway.files import file_name
 from gateway.install import npm, python
 from gateway.install.ledger import Install
-from gateway.processes.environment import ProgramNotFound, child_environment, find_program, installer_environment
+from gateway.install.staging import environment_for
+from gateway.processes.environment import ProgramNotFound, child_environment, find_program
 from gateway.processes.process import Command
 from gateway.settings.home import Home
 from gateway.settings.packages import Kind
@@ -25,7 +26,9 @@ def command_for(spec: ServerSpec, inherited: Mapping[str, str], install: Install
         raise ProgramNotFound(f"its working folder {spec.folder} does not exist.")
     env = child_environment({**inherited, **_settings(spec, home), **spec.env})
     if package and package.kind is Kind.LAUNCHER:
-        env = {**installer_environment(spec.variables), **env}
+        env = {**environment_for(spec), **env}
+        if "UV_COMPILE_BYTECODE" not in spec.variables:  # The default for installs would slow down every start.
+            env.pop("UV_COMPILE_BYTECODE", None)
     elif package and install:
         folder = home.installs / install.folder
         is_npm = package.kind is Kind.NPM

@@ -37,6 +37,7 @@ class StopCause(StrEnum):
     IDLE = "idle"
     CRASH = "crash"
     REQUEST = "request"
+    UPDATE = "update"
     DAEMON = "daemon"
 
 
@@ -262,7 +263,7 @@ class Instance:
         return link
 
     async def _watch(self, link: Link) -> None:
-        """Returns when the child has died or is idle."""
+        """Returns when the child has died, is idle, or is outdated and has no call."""
         started_at = time.monotonic()
         while link.is_open:
             remaining = self._usage.idle_at(started_at, self.server.spec.idle_timeout) - time.monotonic()
@@ -270,6 +271,13 @@ class Instance:
                 self._log.note("Stopping, as it is idle")
                 self.last_stop, self._link = StopCause.IDLE, None
                 self._move(Event.STOP)
+                return
+            if not self.callers and self._connector.install_folder(self.server.spec) not in ("", self.install_folder):
+                self._log.note("Stopping, as another version is installed")
+                self.last_stop, self._link = StopCause.UPDATE, None
+                self._move(Event.STOP)
+                self.server.snapshots.reload()
+                self.keep_running(link.era)
                 return
             self._look_now = asyncio.Future()
             timeout = min(remaining, IDLE_CHECK_SECONDS) if remaining > 0 else IDLE_CHECK_SECONDS

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -14,14 +15,14 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from gateway.errors import ConfigError
-from gateway.files import stamp
+from gateway.files import Stamp, stamp
 from gateway.settings.client_entries import is_gateway
 from gateway.settings.clients import recognise
 from gateway.settings.dialects import Dialect, Found
 from gateway.settings.documents import explain, read_document
 from gateway.settings.home import CONFIG_NAME, Home, chosen_config, shipped
 from gateway.settings.models import CONFIG_VERSION, ConfigFile, Profile, Project, ServerEntry, Settings
-from gateway.settings.secrets import Secrets
+from gateway.settings.secrets import Secrets, looks_secret
 from gateway.settings.specs import ServerSpec, resolve
 from gateway.settings.variables import VARIABLE, Expansion, load_variables
 from gateway.settings.workflows import Definition, files_in, load_workflows
@@ -92,12 +93,14 @@ class Config:
     warnings: tuple[str, ...]
     workflow_files: tuple[Path, ...]
     """Those that the config names."""
+    npm_settings: Mapping[Path, Stamp]
+    """The projects' `.npmrc` files, which decide what a package's name means, as they were when it was read."""
 
     @property
     def files(self) -> list[Path]:
         """All whose change may change this config."""
         source = self.source
-        return [source.path, source.env_file, *self.workflow_files, *files_in(source.folder)]
+        return [source.path, source.env_file, *self.workflow_files, *self.npm_settings, *files_in(source.folder)]
 
 
 def load_config(
@@ -151,6 +154,7 @@ def load_config(
     workflows = dict(load_workflows(declared, source.folder))
     files = tuple(source.folder / entry for entry in declared.values() if isinstance(entry, str))
     profiles = _read_profiles(document, path)
+    npm_settings = {spec.package.npmrc for spec in servers.values() if spec.package and spec.package.npmrc}
     return Config(
         source,
         path,
@@ -165,6 +169,7 @@ def load_config(
         workflows,
         tuple(warnings),
         files,
+        {npmrc: stamp(npmrc) for npmrc in npm_settings},
     )
 
 
@@ -195,6 +200,8 @@ def _unchanged(
     if not (isinstance(before, dict) and isinstance(now, dict)):
         return {}
     if (previous.path, previous.variables, previous.settings) != (previous.source.path, variables, settings):
+        return {}
+    if any(stamp(npmrc) != read for npmrc, read in previous.npm_settings.items()):
         return {}
     return {
         name: spec
@@ -231,6 +238,23 @@ def _read_profiles(document: Mapping[str, Any], path: Path) -> dict[str, Profile
         raise ConfigError(f"In {path}, 'profiles' is wrong: {explain(error)}.") from None
 
 
+def _minding_own_env(entry: dict[str, Any], variables: Mapping[str, str]) -> dict[str, Any]:
+    """Programs such as mcp-remote fill in `${NAME}` in their arguments themselves, from the entry's `env`."""
+    env, args = entry.get("env"), entry.get("args")
+    if not isinstance(env, dict) or not isinstance(args, list):
+        return entry
+
+    def settle(match: re.Match[str]) -> str:
+        name = match[1]
+        if env.get(name) is None or match[0] != f"${{{name}}}":
+            return match[0]
+        if name not in variables:
+            return f"${match[0]}"  # Left to the program, which also keeps the value out of the list of processes.
+        return str(env[name]) if looks_secret(name) else match[0]  # The client's may be another server's key.
+
+    return {**entry, "args": [VARIABLE.sub(settle, arg) if isinstance(arg, str) else arg for arg in args]}
+
+
 def _read_server(spec: ServerSpec, found: Found, variables: Mapping[str, str], source: ConfigSource) -> ServerSpec:
     expand, raw = Expansion(variables), found.entry
     try:
@@ -240,7 +264,7 @@ def _read_server(spec: ServerSpec, found: Found, variables: Mapping[str, str], s
             raise ConfigError("that name is reserved; give it another")
         if not isinstance(raw, dict):
             raise ConfigError('it must be an object, such as {"command": "..."}')
-        expanded = {key: value for key, value in expand(raw).items() if value is not None}
+        expanded = {key: value for key, value in expand(_minding_own_env(raw, variables)).items() if value is not None}
         spec = replace(spec, entry=ServerEntry.model_validate(expanded), secrets=Secrets.find(expanded, expand.used))
         spec = resolve(spec, variables)
         problem = None

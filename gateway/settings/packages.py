@@ -3,22 +3,33 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from gateway.errors import ConfigError
 from gateway.files import digest, stamp
 
+NPMRC = ".npmrc"
 _NPM_NAME = re.compile(r"((?:@[\w.-]+/)?\w[\w.-]*)(?:@([^/:]*))?")
 _PYPI_NAME = re.compile(r"([A-Za-z0-9][\w.-]*)(\[[\w.,\s-]*\])?\s*([<>=!~@].*)?")
-_OTHER_LAUNCHERS = {"bunx", "pnpx", "pnpm dlx", "yarn dlx", "bun x", "npm exec", "npm x", "pipx run"}
-_WRAPPERS = {"env", "sh", "bash", "zsh", "fish", "cmd", "powershell", "pwsh", "wsl"}
-_WRAPPED_LAUNCHER = re.compile(rf"(?<![\w.-])({'|'.join(['npx', 'uvx', 'uv tool run', *_OTHER_LAUNCHERS])})(\.\w+)?\s")
+_WRAPPERS = {"env", "sh", "bash", "zsh", "fish", "cmd", "powershell", "pwsh", "wsl", "sudo"}
+# Options before a subcommand, as in `uv --directory x run`.
+_OPTIONS = r"(?: -\S+(?: [^\s-]\S*)?){0,20}"
+_DOWNLOADS = (
+    r"(?:npx|uvx|bunx|pnpx|pnx|dnx"
+    rf"|(?:pnpm|yarn){_OPTIONS} dlx|(?:bun|npm){_OPTIONS} (?:x|exec)|(?:uv(?:{_OPTIONS} tool)?|pipx|pixi){_OPTIONS} run"
+    rf"|(?:docker|podman|nerdctl)(?:-compose|{_OPTIONS} (?:container|compose))?{_OPTIONS} (?:run|up)"
+    r"|deno(?: \S+){0,20} (?:npm|jsr|https?):\S+|go run \S+@\S+)(?: |$)"
+)
+_LAUNCHER = re.compile(_DOWNLOADS)
+_WRAPPED_LAUNCHER = re.compile(rf"(?<![\w.-]){_DOWNLOADS}")
 
 
 class Kind(StrEnum):
@@ -36,6 +47,10 @@ class Package:
     extras: tuple[str, ...] = ()
     companions: tuple[str, ...] = ()
     python: str | None = None
+    index: tuple[str, ...] = ()
+    """The settings of its entry and its project that choose where it comes from, each as `name=value`."""
+    npmrc: Path | None = None
+    """Where its project's settings for npm are, if it has any."""
 
     @property
     def name(self) -> str | None:
@@ -47,11 +62,23 @@ class Package:
             return None
         return re.sub(r"[-_.]+", "-", match[1]).lower()
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Entries with the same key share one install."""
+        return self._key(*self.index)
+
+    @cached_property
+    def plain_key(self) -> str:
+        """Its key if it came from the user's usual registry."""
+        return self._key()
+
+    @property
+    def has_project_registry(self) -> bool:
+        return any(setting.startswith(NPMRC) for setting in self.index)
+
+    def _key(self, *index: str) -> str:
         label = re.sub(r"[^a-z0-9]+", "-", (self.name or "").lower()).strip("-")[-40:] or self.kind
-        return f"{label}-{digest(self.kind, self.spec, sorted(self.extras), self.companions, self.python)[:10]}"
+        return f"{label}-{digest(self.kind, self.spec, sorted(self.extras), self.companions, self.python, *index)[:10]}"
 
     def __str__(self) -> str:
         extras = f"[{','.join(self.extras)}]" if self.extras else ""
@@ -114,8 +141,9 @@ def _words(command: str, folder: Path) -> list[str]:
 
 def _downloads(program: str, args: Sequence[str]) -> bool:
     if program in _WRAPPERS:
-        return bool(_WRAPPED_LAUNCHER.search(" ".join(args)))
-    return bool({program, " ".join([program, *args[:1]])} & _OTHER_LAUNCHERS)
+        line = re.sub(r"""\.(exe|cmd|bat|ps1)\b|["']""", "", " ".join(args))
+        return bool(_WRAPPED_LAUNCHER.search(" ".join(line.split())))
+    return bool(_LAUNCHER.match(" ".join(re.sub(r"\s", "_", word) for word in (program, *args))))
 
 
 def _options(args: Sequence[str], ignored: set[str], valued: set[str]) -> tuple[list[tuple[str, str]], list[str]]:
@@ -137,7 +165,8 @@ def _read_npx(args: Sequence[str], folder: Path) -> Launch | None:
     specs = [value for _, value in options] or rest[:1]
     if not rest or not all(_NPM_NAME.fullmatch(spec) for spec in specs):
         return None
-    if (folder / "node_modules" / specs[0]).exists():  # npx prefers the project's own copy.
+    places = (f"{one}/node_modules/{inner}{specs[0]}" for one in (folder, *folder.parents) for inner in ("", ".bin/"))
+    if any(map(os.path.exists, places)):  # npx prefers the project's own copy.
         return None
     package = Package(Kind.NPM, specs[0].removesuffix("@latest"), companions=tuple(specs[1:]))
     return Launch(package, rest[0] if options else None, rest[1:])

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 from gateway.errors import ConfigError, nearest
 from gateway.files import digest
+from gateway.settings.indexes import with_index
 from gateway.settings.manifests import Manifest, manifest_for_line, manifest_for_package, manifest_named, manifests
 from gateway.settings.models import Rate, Scope, ServerEntry, Settings
 from gateway.settings.packages import Kind, Launch, Package, parse_package, program_name, read_launch_line
@@ -172,6 +173,7 @@ def resolve(spec: ServerSpec, variables: Mapping[str, str]) -> ServerSpec:
         shipped = manifest.requirements if manifest else []
         extras = tuple(sorted({*package.extras, *entry.extras}))
         companions = (*package.companions, *entry.with_) or tuple(shipped)
+        package = with_index(package, folder, entry.env, spec.workspace.variables)
         launch = launch._replace(package=replace(package, extras=extras, companions=companions))
     # A launch line gets only what it could have had directly: `.env` may hold the key of another entry's account.
     is_own_line = manifest and not entry.use and not manifest.base.bundled
