@@ -106,6 +106,8 @@ class Caller:
     log_level: str | None = None
     relays_rounds: bool = False
     """Whether an `input_required` result may go back as it is, for the client to repeat the call."""
+    is_model: bool = False
+    """The call is made by one of the gateway's own tools, and so for a model, never for the page of an MCP App."""
     trace: Json = field(default_factory=dict)
     """For the calls that a workflow or a tool of the gateway's own makes."""
     on_question: Callable[[str, Json], Awaitable[Json]] | None = None

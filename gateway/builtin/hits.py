@@ -35,7 +35,7 @@ def _hit(tool: Tool) -> Json:
     if tool.is_read_only and tool.annotations.get("openWorldHint") is not True:
         hit["read_only"] = True
     room = HIT_CHARS - len(dumps_text(hit))
-    hit["arguments"] = signature(tool.input_schema, room - min(len(description), _LEAST_DESCRIPTION_CHARS))
+    hit["arguments"] = signature(tool.listed_input.schema, room - min(len(description), _LEAST_DESCRIPTION_CHARS))
     room = max(_LEAST_DESCRIPTION_CHARS, room - len(hit["arguments"]))
     hit["description"] = description if len(description) <= room else f"{description[: room - 1].rstrip()}…"
     return hit

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-import functools
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import cached_property
 
 from gateway.builtin.hits import report
 from gateway.calls.replies import Replies
@@ -16,9 +16,9 @@ from gateway.protocol.codec import Json
 from gateway.protocol.content import result_of
 from gateway.results import reading
 from gateway.results.references import selected, still_running
+from gateway.tools.arguments import Checker
 from gateway.tools.finder import Finder
 from gateway.tools.registry import Registry
-from gateway.tools.schemas import checker
 from gateway.tools.tool import OWN_SERVER, Run, Tool
 from gateway.tools.view import ClientView
 from gateway.workflows.library import Workflows
@@ -42,15 +42,19 @@ _WORKFLOW_LESSON = (
 )
 
 
+class _OwnTool(Tool):
+    @cached_property
+    def check(self) -> Checker:
+        """An unknown argument is refused, and a reference may stand for an object."""
+        properties = self.input_schema["properties"]
+        lenient: Json = {key: {} if value.get("type") == "object" else value for key, value in properties.items()}
+        return Checker({**self.input_schema, "properties": lenient, "additionalProperties": False})
+
+
 def own_tool(name: str, run: Run, description: str, properties: Json, required: list[str], hints: Json) -> Tool:
     schema = {"type": "object", "properties": properties, "required": required}
     definition = {"name": name, "description": description, "inputSchema": schema, "annotations": hints}
-    tool = Tool(OWN_SERVER, definition, f"{OWN_SERVER}_{name}", run=run)
-    # Listed as objects, so that models send one; but many send its JSON text, and null for what they leave out.
-    lenient: Json = {key: {} if value.get("type") == "object" else value for key, value in properties.items()}
-    check = functools.cache(lambda: checker({**schema, "properties": lenient, "additionalProperties": False}))
-    tool.problems_with = lambda given: check()({key: value for key, value in given.items() if value is not None})
-    return tool
+    return _OwnTool(OWN_SERVER, definition, f"{OWN_SERVER}_{name}", run=run)
 
 
 class BuiltinTools:

@@ -8,18 +8,21 @@ from typing import Any
 from gateway.calls.call import Call, Handler
 from gateway.context import Caller, trace_of
 from gateway.errors import CallError, Code
-from gateway.protocol.codec import Json, as_object, dumps_text
-from gateway.results.references import References, is_reference
+from gateway.protocol.codec import Json, as_object, dumps, dumps_text
+from gateway.results.references import PREFIX, References, is_reference
 from gateway.tools.schemas import properties_of, signature, takes_only_text
 from gateway.tools.tool import OWN_SERVER
 
 MAX_SCHEMA_CHARS = 4000
 MAX_REFERENCES = 100
+_REFERENCE_IN_JSON = f'"{PREFIX}'.encode()
 
 
 async def authorise(call_next: Handler, call: Call) -> Json:
     if not call.tool.is_for(call.caller):
         raise CallError(Code.FORBIDDEN, f"Your profile may not call {call.name}. Ask the gateway's owner for access.")
+    if call.caller.is_model and not call.tool.is_for_models:
+        raise CallError(Code.FORBIDDEN, f"{call.name} is only for its server's own page. Search for another tool.")
     if call.tool.refusal:
         raise call.tool.refusal.with_traceback(None)
     return await call_next(call)
@@ -31,8 +34,8 @@ class ResolveReferences:
 
     async def __call__(self, call_next: Handler, call: Call) -> Json:
         # The gateway's own tools read references, or hand them on.
-        if call.tool.server != OWN_SERVER and (count := _count_references(call.arguments)):
-            if count > MAX_REFERENCES:
+        if call.tool.server != OWN_SERVER and _REFERENCE_IN_JSON in dumps(call.arguments):
+            if _count_references(call.arguments) > MAX_REFERENCES:
                 raise CallError(Code.TOO_LARGE, f"One call may hold {MAX_REFERENCES} references. Split it.")
             call.params["arguments"] = await self.resolve(call.arguments, call.tool.input_schema, call.caller)
         return await call_next(call)
@@ -56,7 +59,10 @@ def _count_references(value: Any) -> int:
 
 
 async def validate(call_next: Handler, call: Call) -> Json:
-    if problems := call.tool.problems_with(call.arguments):
+    if call.upstream and not call.upstream.spec.entry.validate_arguments:
+        return await call_next(call)
+    call.params["arguments"], problems = call.tool.check(call.arguments)
+    if problems:
         schema = dumps_text(call.tool.input_schema)
         expected = f"Its schema is {schema}"
         if len(schema) > MAX_SCHEMA_CHARS:
@@ -68,7 +74,7 @@ async def validate(call_next: Handler, call: Call) -> Json:
 async def run_local(call_next: Handler, call: Call) -> Json:
     """Workflows and the gateway's own tools end here. They hold no slot, so their own calls cannot deadlock."""
     if call.tool.run:
-        return await call.tool.run(
-            call.arguments, replace(call.caller, relays_rounds=False, trace=trace_of(call.params))
-        )
+        is_model = call.caller.is_model or call.tool.server == OWN_SERVER
+        caller = replace(call.caller, relays_rounds=False, is_model=is_model, trace=trace_of(call.params))
+        return await call.tool.run(call.arguments, caller)
     return await call_next(call)

@@ -115,8 +115,9 @@ async def send(call: Call) -> Json:
     params = (
         {**call.params, "name": alias.target, "arguments": alias.arguments(call.arguments)} if alias else call.params
     )
+    as_task = call.called_tool is not None and call.called_tool.needs_task
     try:
-        result = await call.link.call(call.method, params, _watched(call), call.deadline)
+        result = await call.link.call(call.method, params, _watched(call), call.deadline, as_task=as_task)
     except RpcError:
         call.instance.answered()
         raise

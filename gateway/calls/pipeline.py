@@ -52,6 +52,7 @@ class Pipeline:
         """The tool's result as MCP has it. `params` are the rest of a client's request."""
         if not isinstance(arguments, dict):
             arguments = await self.as_object(arguments, f"The arguments of {tool.full_name}", caller)
+        arguments = tool.listed_input.own_arguments(arguments)
         params = {**(params or {"_meta": caller.trace}), "name": tool.name, "arguments": arguments}
         return await self._call_tool(Call("tools/call", params, caller, tool.full_name, tool.upstream, tool))
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from gateway.context import Caller, Client
-from gateway.protocol.eras import LIST_KINDS, Era
+from gateway.protocol.eras import LIST_KINDS, ROUTED_CAPABILITIES, Era
 from gateway.tasks import Coalesced
 from gateway.tools.registries import Registries
 from gateway.tools.registry import Registry
@@ -24,7 +24,7 @@ class Announcer:
     def __init__(self, registries: Registries, client: Client) -> None:
         self.listeners: dict[Listener, Client] = {}
         self._registries = registries
-        self._caller = Caller(client, era=Era.MODERN)
+        self._caller = Caller(client, era=Era.MODERN, capabilities=ROUTED_CAPABILITIES)
         self._lists: dict[Registry, dict[str, object]] = {}
         self._announcing: dict[Registry, Coalesced] = {}
         registries.watchers.append(self._changed)

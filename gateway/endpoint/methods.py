@@ -10,10 +10,12 @@ from typing import Any
 from gateway.context import Caller, Client
 from gateway.core import Gateway
 from gateway.endpoint.announcer import Announcer
-from gateway.endpoint.instructions import instructions
+from gateway.endpoint.instructions import Instructions
+from gateway.endpoint.pages import Pages
 from gateway.endpoint.parked_calls import ParkedCalls
 from gateway.endpoint.principal import Principal
 from gateway.errors import INVALID_PARAMS, METHOD_NOT_FOUND, RESOURCE_NOT_FOUND, CallError, Code, RpcError
+from gateway.protocol import apps
 from gateway.protocol.codec import Json, as_object
 from gateway.results.references import is_reference
 from gateway.tools.registry import Registry
@@ -38,6 +40,8 @@ class Endpoint:
         self.client = client
         self.announcer = Announcer(gateway.registries, client)
         self.parked_calls = ParkedCalls(gateway.stores)
+        self._instructions = Instructions()
+        self._pages = Pages()
         self.methods: dict[str, Method] = {
             "tools/list": self._list_tools,
             "tools/call": self._call_tool,
@@ -63,7 +67,9 @@ class Endpoint:
     async def hello(self, caller: Caller) -> Json:
         registry = self.registry(caller)
         await registry.settled()
-        return {"capabilities": CAPABILITIES, "instructions": instructions(ClientView(registry, caller))}
+        extensions: Json = {"extensions": {apps.EXTENSION: {}}} if apps.shows_views(caller.capabilities) else {}
+        instructions = self._instructions.at_start(ClientView(registry, caller))
+        return {"capabilities": CAPABILITIES | extensions, "instructions": instructions}
 
     def close(self) -> None:
         self.announcer.close()
@@ -90,11 +96,19 @@ class Endpoint:
         return {"resourceTemplates": (await self._view_to_list(params, caller)).resources(templates=True)}
 
     async def _call_tool(self, params: Json, caller: Caller) -> Json:
-        self.announcer.begin(self.registry(caller))
+        registry, name, arguments = self.registry(caller), text_param(params, "name"), params.get("arguments")
+        self.announcer.begin(registry)
         try:
-            return await self.gateway.replies.call(text_param(params, "name"), params.get("arguments"), caller, params)
+            if tool := self._pages.tool_for(name, registry.catalog, caller):
+                # A page can use neither a summary nor a reference to wait on.
+                result = await self.gateway.pipeline.call(tool, arguments, caller, params)
+                if not (tool.is_for_models and name in registry.catalog.by_name):
+                    return result
+            else:
+                result = await self.gateway.replies.call(name, arguments, caller, params)
         except CallError as error:
             return error.as_result()
+        return self._instructions.added_to(result, name, arguments, ClientView(registry, caller))
 
     async def _get_prompt(self, params: Json, caller: Caller) -> Json:
         prompt = await self.gateway.pipeline.lookup.prompt(text_param(params, "name"), caller)
@@ -113,6 +127,8 @@ class Endpoint:
             return await self._read_stored(uri, caller)
         await self.registry(caller).settled()
         server, own = self.registry(caller).resources.find(uri, caller)
+        if own.startswith(apps.SCHEME):
+            self._pages.note_opened(server.spec.name, caller)
         result = await self.gateway.pipeline.forward(server, "resources/read", {**params, "uri": own}, caller, own)
         for item in map(as_object, _items(result, "contents")):
             if isinstance(given := item.get("uri"), str):

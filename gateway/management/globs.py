@@ -40,6 +40,7 @@ def _of_server(server: Server) -> Iterator[str]:
         ("includeTools", entry.include_tools),
         ("excludeTools", entry.exclude_tools),
         ("cache", entry.cache),
+        ("tools", list(entry.tools)),
     ):
         if isinstance(globs, list):
             yield from _unmatched(f"the {key!r} of server {spec.name!r}", globs, spellings, suggestions=tools)

@@ -78,7 +78,6 @@ def _warnings(registry: Registry, caller: Caller) -> dict[str, list[str]]:
         if tool.refusal and tool.is_for(caller):
             warnings[tool.server].append(tool.refusal.message)
     for tool in registry.tools_for(caller):
-        if tool.schema_error:
-            text = f"{tool.full_name} is left out of tools/list for its input schema: {tool.schema_error}"
-            warnings[tool.server].append(text)
+        if warning := tool.listing_warning():
+            warnings[tool.server].append(warning)
     return warnings

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from gateway import __version__
+from gateway.protocol import apps
 from gateway.protocol.codec import Json, as_object
 
 
@@ -27,13 +28,21 @@ LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert"
 LIST_KINDS = ("tools", "prompts", "resources")
 ROUND_FIELDS = ("inputResponses", "requestState")
 
-# What a child may ask through the gateway. Tasks and extensions are not routed, so no child hears of them.
-ROUTED_CAPABILITIES: Json = {"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {"listChanged": True}}
+# What a child may hear of. Tasks and other extensions are not routed.
+ROUTED_CAPABILITIES: Json = {
+    "elicitation": {"form": {}, "url": {}},
+    "sampling": {},
+    "roots": {"listChanged": True},
+    "extensions": {apps.EXTENSION: apps.SETTINGS},
+}
 _CAPABILITY_FOR = {"elicitation/create": "elicitation", "sampling/createMessage": "sampling", "roots/list": "roots"}
 
 
 def routed(capabilities: Json) -> Json:
-    return {name: value for name, value in capabilities.items() if name in ROUTED_CAPABILITIES}
+    kept = {name: value for name, value in capabilities.items() if name in _CAPABILITY_FOR.values()}
+    if apps.shows_views(capabilities):
+        kept["extensions"] = {apps.EXTENSION: capabilities["extensions"][apps.EXTENSION]}
+    return kept
 
 
 def declares(capabilities: Json, method: str, params: Json) -> bool:

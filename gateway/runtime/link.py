@@ -14,6 +14,7 @@ from gateway.protocol.codec import Json, as_object, without
 from gateway.protocol.eras import Era
 from gateway.protocol.rpc import Peer, Request
 from gateway.runtime.calls_in_flight import VISIT_COMPLETE, CallsInFlight
+from gateway.runtime.task_calls import outcome_of, without_task
 from gateway.runtime.transport import Transport
 from gateway.tasks import Background
 
@@ -60,7 +61,9 @@ class Link:
         meta = {"_meta": eras.envelope(self.declared_capabilities)} if self.era is Era.MODERN else {}
         return await self.peer.request(method, {**params, **meta})
 
-    async def call(self, method: str, params: Json, caller: Caller, deadline: Deadline | None = None) -> Json:
+    async def call(
+        self, method: str, params: Json, caller: Caller, deadline: Deadline | None = None, *, as_task: bool = False
+    ) -> Json:
         if not self.is_open:
             raise NotDelivered(Code.SERVER_EXITED, "The server stopped before it got this call. Try again.")
         token = self.calls.begin(caller, deadline)
@@ -73,7 +76,11 @@ class Link:
         try:
             if self.era is Era.MODERN:
                 return await self._call_modern(method, params, meta, caller, deadline)
-            return await self._call_legacy(method, translate.params_for_child(params, self.era, meta), caller, deadline)
+            params = translate.params_for_child(params, self.era, meta)
+            if not as_task:
+                return await self._call_legacy(method, params, caller, deadline)
+            created = await self._call_legacy(method, {**params, "task": {}}, caller, deadline)
+            return await outcome_of(created, self.peer, self.background, caller, deadline)
         except asyncio.CancelledError:
             abandoned = True
             raise
@@ -135,7 +142,7 @@ class Link:
     async def _on_request(self, request: Request) -> Json:
         if request.method == LIST_ROOTS:
             return await self._on_roots(self, request.params)
-        return {} if request.method == "ping" else await self.calls.ask(request.method, request.params)
+        return {} if request.method == "ping" else await self.calls.ask(request.method, without_task(request.params))
 
     def _on_notification(self, method: str, params: Json) -> None:
         if method == "notifications/progress":

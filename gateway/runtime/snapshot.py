@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import json
 from typing import Literal
 
+import pydantic_core
 from pydantic import BaseModel
 
 from gateway.errors import METHOD_NOT_FOUND, CallError, Code, RpcError
-from gateway.protocol.codec import Json, as_object
+from gateway.protocol.codec import Json, as_object, loads
 from gateway.runtime.link import Link
 
 MAX_ITEMS = 10_000
@@ -46,7 +48,7 @@ async def take_snapshot(link: Link, earlier: Snapshot | None) -> Snapshot:
         optional("resources", "resources/templates/list", "resourceTemplates", "uriTemplate", earlier.templates),
     )
     return Snapshot(
-        instructions=str(link.hello.get("instructions") or ""),
+        instructions=str(_well_formed(link.hello).get("instructions") or ""),
         tools=tools,
         prompts=prompts,
         resources=resources,
@@ -71,12 +73,21 @@ async def _list_tools(link: Link) -> list[Json]:
     return tools
 
 
+def _well_formed(message: Json) -> Json:
+    """JavaScript leaves half an emoji where it cuts a text, and most other languages refuse the message over it."""
+    try:
+        pydantic_core.to_json(message)
+    except ValueError:
+        return as_object(loads(json.dumps(message, ensure_ascii=False).encode(errors="replace")))
+    return message
+
+
 async def _list_all(link: Link, method: str, key: str, name: str) -> list[Json]:
     items: dict[str, Json] = {}
     cursors: set[str] = set()
     params: Json = {}
     while len(items) <= MAX_ITEMS and len(cursors) <= MAX_ITEMS:
-        page = await link.request(method, params)
+        page = _well_formed(await link.request(method, params))
         for item in page[key] if isinstance(page.get(key), list) else ():
             if isinstance(as_object(item).get(name), str):
                 items.setdefault(item[name], item)

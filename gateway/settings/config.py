@@ -150,6 +150,8 @@ def load_config(
     for spec in (spec for spec in servers.values() if spec.enabled):
         warnings += [problem] if (problem := spec.problem or spec.setup_advice(path)) else []
         warnings += [f"In server {spec.name!r}, {problem}" for problem in spec.entry.misspelt_keys()]
+        for tool, override in spec.entry.tools.items():
+            warnings += [f"For tool {tool!r} of {spec.name!r}, {problem}" for problem in override.misspelt_keys()]
     declared = document.get("workflows") or {}
     workflows = dict(load_workflows(declared, source.folder))
     files = tuple(source.folder / entry for entry in declared.values() if isinstance(entry, str))

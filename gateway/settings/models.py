@@ -107,6 +107,19 @@ class OAuth(Section):
     skip_issuer_check: bool = Field(False, description="Go on although the provider's metadata names another issuer.")
 
 
+class ToolOverride(Section):
+    """One entry under a server's `tools`: what holds for that tool, whatever the server says."""
+
+    description: str | None = Field(None, description="What models and search read.")
+    read_only: bool | None = Field(None, description="Whether it changes nothing.")
+    destructive: bool | None = Field(None, description="Whether it may delete or overwrite something.")
+
+
+def _only_overrides(value: Any) -> Any:
+    """Other clients have a `tools` key of their own, such as a list of names, which is ignored."""
+    return {name: item for name, item in value.items() if isinstance(item, dict)} if isinstance(value, dict) else {}
+
+
 class ServerEntry(Section):
     """One server under `mcpServers`. It needs one of `use`, `command`, `package` and `url`."""
 
@@ -137,6 +150,10 @@ class ServerEntry(Section):
     listed: bool = Field(
         True, description="`false` leaves its tools out of `tools/list`, unless pinned. Search and calls reach them."
     )
+    tools: Annotated[dict[str, ToolOverride], BeforeValidator(_only_overrides)] = Field(
+        {}, description="Overrides of what the server says about its tools, by their names."
+    )
+    validate_arguments: bool = Field(True, description="`false` passes arguments on unchecked and unconverted.")
     cache: bool | list[str] | None = Field(
         None, description="`true` caches read-only tools, a list caches those tools, `false` none."
     )

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gateway.errors import CallError
-from gateway.protocol.codec import Json
+from gateway.protocol import apps
+from gateway.protocol.codec import Json, as_object
 from gateway.runtime.server import Server
+from gateway.settings.specs import ServerSpec
 from gateway.tools.aliases import Alias
 from gateway.tools.names import Claim, assign
 from gateway.tools.search import Document
@@ -44,7 +46,7 @@ class Catalog:
         remote = [
             Tool(
                 server.spec.name,
-                definition,
+                _overridden(definition, server.spec) if server.spec.entry.tools else definition,
                 name,
                 server,
                 alias=alias,
@@ -67,8 +69,22 @@ class Catalog:
         return [Prompt(*offer, name) for offer, name in zip(offered, names, strict=True)]
 
     @cached_property
+    def for_pages(self) -> dict[str, list[Tool]]:
+        """The tools that the pages of MCP Apps may call, by their own names, where those are free."""
+        with_views = {tool.server for tool in self.tools if tool.views}
+        found: dict[str, list[Tool]] = {}
+        for tool in self.tools:
+            if (
+                tool.server in with_views
+                and tool.name not in self.by_name
+                and apps.is_visible_to("app", tool.definition)
+            ):
+                found.setdefault(tool.name, []).append(tool)
+        return found
+
+    @cached_property
     def documents(self) -> list[Document]:
-        return [_document(tool) for tool in self.tools if tool.server != OWN_SERVER]
+        return [_document(tool) for tool in self.tools if tool.server != OWN_SERVER and tool.is_for_models]
 
 
 def _by_name(tools: Sequence[Tool]) -> dict[str, Tool]:
@@ -85,6 +101,22 @@ def _offers(server: Server) -> Iterator[tuple[Json, Alias | None]]:
                 yield alias.definition(originals[alias.target]), alias
     else:
         yield from ((tool, None) for tool in tools if spec.offers(tool["name"]))
+
+
+def _overridden(definition: Json, spec: ServerSpec) -> Json:
+    """With the config's word in place of the server's."""
+    overrides = spec.entry.tools
+    override = next((overrides[name] for name in spec.spellings(definition["name"]) if name in overrides), None)
+    if override is None:
+        return definition
+    hints = dict(as_object(definition.get("annotations")))
+    # Clients heed `destructiveHint` only on a tool that is not read-only, so each overrules the other.
+    if override.read_only is not None:
+        hints |= {"readOnlyHint": override.read_only, **({"destructiveHint": False} if override.read_only else {})}
+    if override.destructive is not None:
+        hints |= {"destructiveHint": override.destructive, **({"readOnlyHint": False} if override.destructive else {})}
+    described = {} if override.description is None else {"description": override.description}
+    return {**definition, **described, **({"annotations": hints} if hints else {})}
 
 
 def _document(tool: Tool) -> Document:

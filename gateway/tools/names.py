@@ -23,6 +23,10 @@ class Claim(NamedTuple):
         return f"{self.prefix}_{self.name}" if self.prefix else self.name
 
 
+def is_legal(name: str) -> bool:
+    return 0 < len(name) <= MAX_LENGTH and not _ILLEGAL.search(name)
+
+
 def assign(claims: Sequence[Claim], reserved: Collection[str] = ()) -> list[str]:
     """A distinct, legal name for each claim, whatever their order.
 

@@ -8,10 +8,14 @@ from urllib.parse import quote, unquote
 
 from gateway.context import Caller
 from gateway.errors import RESOURCE_NOT_FOUND, CallError, Code, RpcError
+from gateway.protocol import apps
 from gateway.protocol.codec import Json, as_object
 from gateway.runtime.server import Server
+from gateway.tools.listing.fields import resource_fields
 
 QUALIFIED = "gateway://servers/"
+# Clients show a view only if its URI keeps the scheme.
+QUALIFIED_VIEW = f"{apps.SCHEME}gateway.servers/"
 MAX_REMEMBERED_LINKS = 10_000
 
 
@@ -28,18 +32,24 @@ class Resources:
     def listed(self, caller: Caller, *, templates: bool) -> list[Json]:
         key = "uriTemplate" if templates else "uri"
         return [
-            {**item, key: _qualified(name, item[key]) if len(self._listings()[item[key]]) > 1 else item[key]}
+            {**resource_fields(item, item[key]), key: self.listed_uri(name, item[key])}
             for name, server in self._servers.items()
             if (snapshot := server.snapshots.snapshot)
             for item in (snapshot.templates if templates else snapshot.resources)
             if caller.may_use(f"{name}.{item[key]}")
         ]
 
+    def listed_uri(self, server: str, uri: str) -> str:
+        return _qualified(server, uri) if len(self._listings().get(uri, ())) > 1 else uri
+
     def find(self, uri: str, caller: Caller) -> tuple[Server, str]:
         """The server of a URI or a template, and how that server spells it."""
         if uri.startswith(QUALIFIED):
             name, _, own = uri.removeprefix(QUALIFIED).partition("/")
             servers = [unquote(name)]
+        elif uri.startswith(QUALIFIED_VIEW):
+            name, _, rest = uri.removeprefix(QUALIFIED_VIEW).partition("/")
+            servers, own = [unquote(name)], apps.SCHEME + rest
         else:
             servers, own = self._claimants(uri) or self._servers_with_resources(), uri
         servers = [name for name in servers if name in self._servers and caller.may_see(name)]
@@ -94,12 +104,15 @@ class Resources:
                 if snapshot := server.snapshots.snapshot:
                     templates = [item["uriTemplate"] for item in snapshot.templates]
                     self._templates += [(name, template) for template in templates]
-                    for uri in {*(item["uri"] for item in snapshot.resources), *templates}:
+                    views = (uri for tool in snapshot.tools if "_meta" in tool for uri in apps.views_of(tool))
+                    for uri in {*(item["uri"] for item in snapshot.resources), *templates, *views}:
                         self._owners.setdefault(uri, []).append(name)
         return self._owners
 
 
 def _qualified(server: str, uri: str) -> str:
+    if uri.startswith(apps.SCHEME):
+        return f"{QUALIFIED_VIEW}{quote(server, safe='')}/{uri.removeprefix(apps.SCHEME)}"
     return f"{QUALIFIED}{quote(server, safe='')}/{uri}"
 
 

@@ -1,52 +1,32 @@
-"""What the gateway does with the JSON Schemas of tools. It never changes one, and never fetches a `$ref`."""
+"""Reading the JSON Schemas of tools. No `$ref` is ever fetched."""
 
-import itertools
 import json
-from collections.abc import Callable
 from typing import Any
+from urllib.parse import unquote
 
-from gateway.protocol.codec import Json, as_object
+from gateway.protocol.codec import Json, as_object, without
 
-MAX_PROBLEMS = 5
-_MAX_PROBLEM_CHARS = 300
 _MAX_CHOICES_CHARS = 90
-
-
-def checker(schema: Any) -> Callable[[Any], list[str]]:
-    """A function that says what is wrong with a value. A schema that cannot be used accepts everything."""
-    import jsonschema_rs
-
-    try:
-        validator = jsonschema_rs.validator_for(schema, offline=True, validate_formats=False, mask="the value")
-    except (ValueError, TypeError, jsonschema_rs.ReferencingError):
-        return lambda value: []
-
-    def problems(value: Any) -> list[str]:
-        try:
-            if validator.is_valid(value):
-                return []
-            errors = list(itertools.islice(validator.iter_errors(value), MAX_PROBLEMS))
-        except ValueError:  # Half an emoji, say: the tool may still take it.
-            return []
-        located = ((".".join(map(str, error.instance_path)), error.message) for error in errors)
-        return [(f"'{path}': {text}" if path else text)[:_MAX_PROBLEM_CHARS] for path, text in located]
-
-    return problems
 
 
 def schema_error(schema: Any) -> str | None:
     """Why a model API would refuse this input schema, and with it the whole list of tools."""
-    import jsonschema_rs
-
     if not isinstance(schema, dict) or schema.get("type", "object") != "object":
         return "it does not describe an object"
+    return meta_error(schema)
+
+
+def meta_error(schema: Json) -> str | None:
+    """Why it is no valid JSON Schema."""
+    import jsonschema_rs
+
     try:
-        jsonschema_rs.meta.validate({key: value for key, value in schema.items() if key != "$schema"})
+        jsonschema_rs.meta.validate(without(schema, "$schema") if "$schema" in schema else schema)
     except jsonschema_rs.ValidationError as error:
         is_older_draft = "draft-0" in str(schema.get("$schema")) and _fits_its_draft(schema)
         return None if is_older_draft else f"at {'.'.join(map(str, error.instance_path))}, {error.message[:200]}"
-    except (ValueError, jsonschema_rs.ReferencingError):
-        pass
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        return str(error)[:200]
     return None
 
 
@@ -57,6 +37,16 @@ def _fits_its_draft(schema: Json) -> bool:
         return jsonschema_rs.meta.is_valid(schema)
     except (ValueError, jsonschema_rs.ReferencingError):
         return False
+
+
+def pointed_to(reference: Any, root: Any) -> Json | bool | None:
+    """The schema that a `$ref` such as `#/$defs/row` names, if `root` has one there."""
+    if not isinstance(reference, str) or not (reference == "#" or reference.startswith("#/")):
+        return None
+    for step in reference.split("/")[1:]:
+        children = {str(place): item for place, item in enumerate(root)} if isinstance(root, list) else as_object(root)
+        root = children.get(unquote(step).replace("~1", "/").replace("~0", "~"))
+    return root if isinstance(root, dict | bool) else None
 
 
 def properties_of(schema: Any) -> dict[str, Json]:
@@ -98,17 +88,8 @@ def _alternatives(schema: Json) -> list[Json]:
     return [as_object(option) for option in options] if isinstance(options, list) else []
 
 
-def _followed(schema: Json, root: Any) -> Json:
-    reference = schema.get("$ref")
-    if not isinstance(reference, str) or not reference.startswith("#/"):
-        return schema
-    for step in reference.split("/")[1:]:
-        root = as_object(root).get(step)
-    return as_object(root)
-
-
 def type_sketch(schema: Json, root: Any, depth: int) -> str:
-    schema = _followed(schema, root)
+    schema = as_object(pointed_to(schema.get("$ref"), root)) or schema
     choices = [schema["const"]] if "const" in schema else schema.get("enum")
     if isinstance(choices, list) and choices:
         listed = "|".join(json.dumps(choice, ensure_ascii=False).replace('"', "'") for choice in choices[:30])

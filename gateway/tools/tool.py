@@ -6,16 +6,20 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
-from typing import Any
 
 from gateway.context import Caller
 from gateway.errors import CallError
 from gateway.files import digest
+from gateway.protocol import apps
 from gateway.protocol.codec import Json, as_object, without
 from gateway.runtime.server import Server
 from gateway.settings.manifests import ToolPolicy
-from gateway.tools import schemas
 from gateway.tools.aliases import TOOL_META, Alias
+from gateway.tools.arguments import Checker
+from gateway.tools.listing.fields import tool_fields
+from gateway.tools.listing.inputs import ListedInput
+from gateway.tools.listing.outputs import listed_output
+from gateway.tools.listing.subschemas import Unfit
 
 OWN_SERVER = "gateway"
 Run = Callable[[Json, Caller], Awaitable[Json]]
@@ -116,13 +120,43 @@ class Tool:
         return digest(self.definition)
 
     @cached_property
-    def problems_with(self) -> Callable[[Any], list[str]]:
-        return schemas.checker(self.input_schema)
+    def needs_task(self) -> bool:
+        return as_object(self.definition.get("execution")).get("taskSupport") == "required"
+
+    @property
+    def views(self) -> Sequence[str]:
+        return apps.views_of(self.definition) if "_meta" in self.definition else ()
+
+    @property
+    def is_for_models(self) -> bool:
+        """False for one that only its server's pages may call."""
+        return "_meta" not in self.definition or apps.is_visible_to("model", self.definition)
+
+    @property
+    def is_part_of_app(self) -> bool:
+        return bool(self.views) or not self.is_for_models
 
     @cached_property
+    def check(self) -> Checker:
+        return Checker(self.input_schema, is_last_check=self.upstream is None)
+
+    @cached_property
+    def listed_input(self) -> ListedInput:
+        return ListedInput(self.input_schema)
+
+    @property
     def schema_error(self) -> str | None:
         """Why it is left out of `tools/list`."""
-        return schemas.schema_error(self.definition.get("inputSchema") or {})
+        return self.listed_input.error
+
+    def listing_warning(self) -> str | None:
+        """What of it `tools/list` leaves out, and why."""
+        if error := self.schema_error:
+            advice = "Search still finds it, and it can be called."
+            return f"{self.full_name} is left out of tools/list for its input schema: {error}. {advice}"
+        if isinstance(self._listed_output, Unfit):
+            return f"{self.full_name} is listed without its output schema: {self._listed_output}."
+        return None
 
     def is_for(self, caller: Caller) -> bool:
         """The gateway's own tools need no `allow`, since whatever they reach is checked in turn."""
@@ -137,12 +171,9 @@ class Tool:
         return is_allowed and all(part.is_for(caller) for part in self.parts)
 
     def listed(self, *, with_output_schema: bool) -> Json:
-        listed = without(self.definition, *(() if with_output_schema else ("outputSchema",)))
-        if TOOL_META in (meta := as_object(listed.get("_meta"))):
-            listed = {**listed, "_meta": without(meta, TOOL_META)} if len(meta) > 1 else without(listed, "_meta")
-        # Clients refuse the whole list over a schema that does not say that it is an object's.
-        schema = self.input_schema if "type" in self.input_schema else {"type": "object", **self.input_schema}
-        return {**listed, "name": self.listed_name, "inputSchema": schema}
+        if with_output_schema and isinstance(self._listed_output, dict):
+            return {**self._listed, "outputSchema": self._listed_output}
+        return self._listed
 
     def describe(self) -> Json:
         return {
@@ -159,6 +190,24 @@ class Tool:
             "requires_auth": self.requires_auth,
             "rate_limit": self.rate_limit,
         }
+
+    @cached_property
+    def _listed(self) -> Json:
+        listed = tool_fields(self.definition)
+        listed.pop("outputSchema", None)
+        if TOOL_META in (meta := listed.get("_meta", ())):
+            listed = {**listed, "_meta": without(meta, TOOL_META)} if len(meta) > 1 else without(listed, "_meta")
+        if advice := self.listed_input.advice:
+            listed["description"] = f"{listed.get('description', '')}\n{advice}".strip()
+        listed["name"], listed["inputSchema"] = self.listed_name, self.listed_input.schema
+        return listed
+
+    @cached_property
+    def _listed_output(self) -> Json | Unfit | None:
+        try:
+            return None if self.output_schema is None else listed_output(self.output_schema)
+        except Unfit as error:
+            return error
 
     @property
     def _facts(self) -> Json:

@@ -15,9 +15,9 @@ from gateway.protocol.content import result_of
 from gateway.runtime.supervisor import Supervisor
 from gateway.settings.workflows import Definition, parse
 from gateway.tools.aliases import TOOL_META
+from gateway.tools.arguments import Checker
 from gateway.tools.names import Claim, assign
 from gateway.tools.registry import Registry
-from gateway.tools.schemas import checker
 from gateway.tools.tool import Tool
 from gateway.workflows.checks import check, tools_of
 from gateway.workflows.interpreter import interpret
@@ -58,7 +58,8 @@ class Workflows:
         try:
             check(definition := parse(written))
             inputs = await self._pipeline.resolver.resolve(inputs, definition.input_schema, caller)
-            if problems := checker(definition.input_schema)(inputs):
+            inputs, problems = Checker(definition.input_schema, is_last_check=True)(inputs)
+            if problems:
                 raise ConfigError(f"its inputs are wrong: {'; '.join(problems)}")
             return await self._run(definition.name or "unnamed", definition, inputs, caller)
         except (ConfigError, SwitchedOff, UnknownName) as error:

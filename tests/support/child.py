@@ -23,6 +23,7 @@ parser.add_argument("--journal", type=Path, help="gets a JSON line for each even
 parser.add_argument("--era", choices=["legacy", "modern", "both"], default="legacy")
 parser.add_argument("--probe", choices=["error", "silent", "exit"], default="error", help="meets server/discover")
 parser.add_argument("--tools", type=Path, help="JSON definitions of the only tools; they answer like `lookup`")
+parser.add_argument("--answers", type=Path, help="JSON with the fixed result of some methods")
 parser.add_argument("--page", type=int, help="tools on each page")
 parser.add_argument("--start-delay", type=float, default=0)
 parser.add_argument("--start-work", type=float, default=0, help="seconds of CPU")
@@ -353,6 +354,9 @@ def receive(message):
             answer(method, call)
 
 
+if options.answers:
+    for name, fixed in json.loads(options.answers.read_text(encoding="utf-8")).items():
+        METHODS[name] = lambda call, name=name, fixed=fixed: record(name, params=call.params) or fixed
 if options.tools:
     definitions[:] = json.loads(options.tools.read_text(encoding="utf-8"))
     functions.clear()

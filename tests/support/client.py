@@ -11,6 +11,7 @@ import httpx2
 RESERVED = "io.modelcontextprotocol/"
 MODERN = "2026-07-28"
 ASKABLE = {"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {"listChanged": True}}
+SHOWS_VIEWS = {"extensions": {f"{RESERVED}ui": {"mimeTypes": ["text/html;profile=mcp-app"]}}}
 PATIENCE_SECONDS = 240
 
 
@@ -43,10 +44,11 @@ class Client:
     `roots` are folders, and giving them declares that the client has roots.
     """
 
-    def __init__(self, *, modern=False, answer=None, roots=None, name="test"):
+    def __init__(self, *, modern=False, answer=None, roots=None, name="test", declares=None):
         self.modern, self.answer, self.roots = modern, answer, roots
         self.info = {"name": name, "version": "1"}
         self.capabilities = ASKABLE if answer else {"roots": ASKABLE["roots"]} if roots else {}
+        self.capabilities = self.capabilities | (declares or {})
         self.notifications, self.questions = [], []
         self._replies, self._ids = {}, itertools.count(1)
         self._news, self._has_ended = threading.Condition(), False
@@ -149,8 +151,8 @@ class Client:
 
 
 class StdioClient(Client):
-    def __init__(self, command, *, modern=False, answer=None, roots=None, name="test", **popen):
-        super().__init__(modern=modern, answer=answer, roots=roots, name=name)
+    def __init__(self, command, *, modern=False, answer=None, roots=None, name="test", declares=None, **popen):
+        super().__init__(modern=modern, answer=answer, roots=roots, name=name, declares=declares)
         self.stderr_file = None
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **popen)
         threading.Thread(target=self._read, daemon=True).start()

@@ -89,13 +89,16 @@ class World:
         self.stack.callback(self._stop_daemons)
         self._numbers = itertools.count()
 
-    def child(self, name, *flags, tools=None, **keys):
-        """An entry for the test server. With `tools`, it lists only those definitions."""
+    def child(self, name, *flags, tools=None, answers=None, **keys):
+        """An entry for the test server. With `tools`, it lists only those. `answers` fixes methods' results."""
         arguments = ["-S", str(CHILD), "--name", name, "--journal", str(self._journal(name)), *flags]
         if tools is not None:
             path = self.folder / f"{name}.tools.json"
             path.write_text(json.dumps([{"inputSchema": {"type": "object"}, **tool} for tool in tools]))
             arguments += ["--tools", str(path)]
+        if answers:
+            (path := self.folder / f"{name}.answers.json").write_text(json.dumps(answers))
+            arguments += ["--answers", str(path)]
         return {"command": sys.executable, "args": arguments, **keys}
 
     def configure(self, servers, extra=None, **settings):

@@ -100,7 +100,7 @@ class McpRoute:
             params = message["params"]
             catalog = self._endpoint.gateway.registries.of(self._endpoint.client).catalog
             if tool := catalog.by_name.get(str(params.get("name"))):
-                arguments = as_object(params.get("arguments"))
+                arguments = tool.listed_input.own_arguments(as_object(params.get("arguments")))
                 verdict = inbound.validate_mcp_param_headers(tool.input_schema, arguments, request.headers)
         if isinstance(verdict, inbound.InboundLadderRejection):
             raise Refusal(400, RpcError(verdict.code, verdict.message, verdict.data), message["id"])
