@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from pydantic import ValidationError
 
+from gateway.management.entries import as_resolved
 from gateway.processes.environment import inherited
 from gateway.settings.client_entries import Entry, as_dict
 from gateway.settings.clients import Client
@@ -48,9 +50,11 @@ def of_client(client: Client, entries: Mapping[str, Entry], variables: Mapping[s
 
 
 def _withheld(entries: Mapping[str, Entry], variables: Mapping[str, str]) -> Sequence[str]:
-    """Those that look as if a server might read them, unless an entry names them."""
+    """Those that look as if a server might read them, unless an entry or its manifest names them."""
     stems = tuple(f"{variable_name(name).partition('_')[0]}_" for name in entries)
     named = set(re.findall(r"\w+", str(entries)))
+    specs = (as_resolved(entry, Path.cwd()) for entry in entries.values())
+    named |= {name for spec in specs if spec and spec.manifest for name in spec.manifest.passed_on(variables)}
     left = sorted(
         name for name in variables.keys() - inherited(variables).keys() - named if not _OF_THE_SHELL.fullmatch(name)
     )

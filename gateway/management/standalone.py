@@ -36,7 +36,10 @@ def with_plain_command(found: Found, source: ConfigSource) -> Entry:
             key: entry[key] for key in entry if key not in (*_LAUNCH_KEYS, "command", "args")
         }
     data = {name: str(path) for name, path in kept_files(spec, source.home).items() if path.exists()}
-    env = data | {name: _as_text(value) for name, value in as_dict(entry.get("env")).items() if value is not None}
+    # An entry with `use` gets the server's own variables from `.env` without naming them.
+    saved = spec.manifest.passed_on(read_env_file(source.env_file)) if spec.manifest and found.entry.get("use") else {}
+    env = data | {name: f"${{{name}}}" for name in saved}
+    env |= {name: _as_text(value) for name, value in as_dict(entry.get("env")).items() if value is not None}
     return (
         entry
         | ({"env": env} if env else {})

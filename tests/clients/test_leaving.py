@@ -78,10 +78,13 @@ def test_a_projects_file_gets_no_secret_and_no_path_of_this_machine(world, sourc
     assert disconnect(source, "cursor", flatten=True)[1]["db"].entry.env == {"KEY": "s3cret"}
 
 
-def test_a_known_server_keeps_the_data_that_it_stored_behind_the_gateway(world, source, save):
-    world.configure({"memory": {"use": "memory"}})
+def test_a_known_server_keeps_its_stored_data_and_the_key_that_its_entry_does_not_name(world, source, save):
+    world.configure({"memory": {"use": "memory"}, "notion": {"use": "notion"}})
+    save(".env", "NOTION_TOKEN=s3cret\nOTHER=1\n")
     notes = save("home/data/memory/memory.jsonl", "{}")
-    entry = disconnect(source, "claude-desktop")[1]["memory"].entry
+    _, theirs = disconnect(source, "claude-desktop")
+    assert theirs["notion"].entry.env == {"NOTION_TOKEN": "s3cret"}
+    entry = theirs["memory"].entry
     assert (entry.command, entry.args) == ("npx", ["-y", "@modelcontextprotocol/server-memory"])
     assert entry.env == {"MEMORY_FILE_PATH": str(notes)}
 
