@@ -103,7 +103,7 @@ def _walk(name: str, value: Any) -> Iterator[str]:
             yield from _walk(key, item)
     elif isinstance(value, list):
         for before, item in zip(["", *value], value, strict=False):
-            yield from _walk(before if str(before).startswith("-") and "=" not in str(before) else name, item)
+            yield from _walk(str(before) if str(before).startswith("-") and "=" not in str(before) else name, item)
     elif isinstance(value, str):
         if value.lstrip().startswith("{"):
             with contextlib.suppress(ValueError, RecursionError):

@@ -36,6 +36,7 @@ def test_a_password_is_hidden_however_it_is_escaped(middle, encode):
         ({"args": ["--max-tokens", "4096", "--token-limit=4096"]}, False),
         ({"env": {"AUTH_MODE": "oauth", "GIT_AUTHOR_NAME": "Ada Lovelace"}}, False),
         ({"env": {"MAX_DB_PASSWORD": "4096"}}, True),
+        ({"args": [-1, "4096"]}, False),
         ({"env": {"ADMIN_TOKEN": "4096"}}, True),
         ({"env": {"API_TOKENS": "abcd,efgh"}}, True),
     ],
