@@ -96,6 +96,7 @@ CASES = [
     Case(
         "everything",
         is_light=True,
+        repaired={"simulate-research-query.execution": "It requires a task, which the gateway runs for the client."},
         calls=[
             ("get-sum", {"a": 2, "b": 3}, "5"),
             ("get-tiny-image", {}, "image/png"),
