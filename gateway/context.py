@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gateway.errors import METHOD_NOT_FOUND, RpcError
+from gateway.errors import INTERNAL_ERROR, METHOD_NOT_FOUND, RpcError
 from gateway.protocol.codec import Json, as_object
 from gateway.protocol.eras import Era, declares
 from gateway.settings.models import Profile, Scope
@@ -128,18 +128,22 @@ class Caller:
         """Put an elicitation, sampling or roots request to the client."""
         if self.on_question is None or not self.can_answer(method, params):
             raise RpcError(METHOD_NOT_FOUND, f"The client that made this call does not support {method}.")
-        answer = await self.on_question(method, params)
-        if method == LIST_ROOTS:
-            self.client.roots = roots if isinstance(roots := answer.get("roots"), list) else []
+        if method != LIST_ROOTS:
+            return await self.on_question(method, params)
+        try:
+            async with asyncio.timeout(ROOTS_SECONDS if self.era is Era.LEGACY else None):  # A parked call expires.
+                answer = await self.on_question(method, params)
+        except TimeoutError:
+            raise RpcError(INTERNAL_ERROR, f"The client did not answer {method} in {ROOTS_SECONDS:g} s.") from None
+        self.client.roots = roots if isinstance(roots := answer.get("roots"), list) else []
         return answer
 
     async def roots(self) -> list[Json]:
         """The client's roots, which it is asked for unless they are known. Empty if it has none to give."""
         client = self.client
         if client.roots is None and self.can_answer(LIST_ROOTS):
-            with contextlib.suppress(RpcError, TimeoutError):
-                async with asyncio.timeout(ROOTS_SECONDS):
-                    await self.ask(LIST_ROOTS, {})
+            with contextlib.suppress(RpcError):
+                await self.ask(LIST_ROOTS, {})
             client.roots = client.roots or []
         return client.roots or []
 

@@ -59,7 +59,7 @@ class Breaker:
         try:
             result = await call_next(call)
         except CallError as error:
-            self._judge(instance, error, began, was_sent=call.was_sent)
+            self._judge(instance, error, began, was_sent=call.sent_at is not None)
             raise
         except RpcError:  # The server has answered.
             self.reset(instance)

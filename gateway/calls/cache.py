@@ -110,7 +110,12 @@ class Cache:
             self._flights.keep_private(flight)
 
         call.on_question = note_question
-        result = await call_next(call)
+        try:
+            result = await call_next(call)
+        except Exception:
+            if call.server.is_retired:  # Its client has left, which is no reason for the others' calls to fail.
+                self._flights.keep_private(flight)
+            raise
         if eras.needs_input(result):
             note_question()
         if not is_interactive and not result.get("isError") and len(encoded := dumps(result)) <= MAX_ENTRY_BYTES:

@@ -29,7 +29,7 @@ class Call:
     lease: Lease | None = None
     link: Link | None = None
     deadline: Deadline | None = None
-    was_sent: bool = False
+    sent_at: float | None = None
     on_question: Callable[[], None] | None = None
     """Told when the server asks the caller something."""
 

@@ -90,27 +90,26 @@ class RecheckPin:
 
 async def limit_time(call_next: Handler, call: Call) -> Json:
     seconds = call.server.spec.tool_timeout(call.called_tool.policy.timeout if call.called_tool else None)
-    began = time.monotonic()
     try:
         with Alarm(seconds) as alarm:
             call.deadline = Deadline(seconds, alarm.clock, alarm.move_to)
             return await call_next(call)
     except asyncio.CancelledError:
-        if call.was_sent:
-            call.instance.health.was_cancelled(after_seconds=time.monotonic() - began)
+        if call.sent_at is not None:
+            call.instance.health.was_cancelled(call.sent_at)
         raise
     except TimeoutError:
-        if not (call.was_sent and call.link):
+        if call.sent_at is None or call.link is None:
             text = f"{call.name} waited {seconds:g} s for other calls to end, and was not made."
             raise CallError(Code.TIMEOUT, f"{text} Try again, or raise 'maxConcurrentCalls'.") from None
-        call.instance.health.timed_out(call.link, call.name, seconds)
+        call.instance.health.timed_out(call.link, call.name, call.sent_at, seconds)
         text = f"{call.name} did not answer within {seconds:g} s, and was cancelled."
         raise CallError(Code.TIMEOUT, f"{text} If it needs longer, raise its server's 'toolTimeout'.") from None
 
 
 async def send(call: Call) -> Json:
     assert call.link
-    call.was_sent = True
+    call.sent_at = time.monotonic()
     alias = call.called_tool and call.called_tool.alias
     params = (
         {**call.params, "name": alias.target, "arguments": alias.arguments(call.arguments)} if alias else call.params

@@ -73,9 +73,13 @@ def child_environment(variables: Mapping[str, str]) -> dict[str, str]:
     return {**{name: variables[name] for name in spellings.values()}, "PATH": path}
 
 
+def for_installers(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if _FOR_INSTALLERS.fullmatch(name)}
+
+
 def installer_environment(variables: Mapping[str, str]) -> dict[str, str]:
     """The harmless ones of `variables` and the settings of package managers, but never a server's keys."""
-    kept = inherited(variables) | {name: value for name, value in variables.items() if _FOR_INSTALLERS.fullmatch(name)}
+    kept = inherited(variables) | for_installers(variables)
     mirrors = {uv_name: kept[pip_name] for pip_name, uv_name in _UV_NAME_FOR.items() if pip_name in kept}
     return child_environment({**_UV_DEFAULTS, **_trusting_the_system(), **mirrors, **kept})
 

@@ -27,6 +27,7 @@ VISIT_COMPLETE = "notifications/elicitation/complete"
 class _Call:
     caller: Caller
     deadline: Deadline | None
+    began: float
     questions: int = 0
 
 
@@ -35,6 +36,7 @@ class CallsInFlight:
 
     def __init__(self, owner: Client | None) -> None:
         self.made = 0
+        self.progressed_at = 0.0
         self._owner = owner
         self._logs = Allowance(BURST_MESSAGES, MESSAGES_PER_SECOND)
         self._progress = Allowance(BURST_MESSAGES, MESSAGES_PER_SECOND)
@@ -51,11 +53,14 @@ class CallsInFlight:
     def are_of_one_client(self) -> bool:
         return bool(self._of_one_client())
 
+    def any_began_before(self, moment: float) -> bool:
+        return any(call.began < moment for call in self._calls.values())
+
     def begin(self, caller: Caller, deadline: Deadline | None) -> int:
         """Returns the call's progress token, which is ours, since two clients may have chosen the same one."""
         token = next(self._tokens)
         self.made += 1
-        self._calls[token] = _Call(caller, deadline)
+        self._calls[token] = _Call(caller, deadline, time.monotonic())
         return token
 
     def end(self, token: int, *, abandoned: bool) -> None:
@@ -67,6 +72,7 @@ class CallsInFlight:
     def progress(self, params: Json) -> None:
         token = params.get("progressToken")
         if isinstance(token, int) and (call := self._calls.get(token)):
+            self.progressed_at = time.monotonic()
             if call.deadline:
                 call.deadline.renew()
             if call.caller.on_progress and self._progress.take(time.monotonic()):

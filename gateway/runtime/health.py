@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import time
 
 from gateway.errors import CallError, Code, RpcError
 from gateway.protocol.eras import Era
@@ -25,40 +26,47 @@ class Health:
         """While it is in doubt whether the child still answers. Gives whether it does."""
         self._server = server
         self._timed_out: list[str] = []
-        self._is_suspect = False
+        self._timed_out_at = 0.0
+        self._answered_at = 0.0
+        self._given_up: float | None = None
+        """When the last call began that the client gave up on."""
 
     def answered(self) -> None:
         self._timed_out.clear()
-        self._is_suspect = False
+        self._answered_at, self._given_up = time.monotonic(), None
 
-    def timed_out(self, link: Link, tool: str, tool_timeout: float) -> None:
-        self._timed_out = [*self._timed_out[-STUCK_AFTER_TIMEOUTS:], tool]
-        self._begin_check(link, tool_timeout)
+    def timed_out(self, link: Link, tool: str, began: float, tool_timeout: float) -> None:
+        if began > self._timed_out_at:  # Slow calls that ran side by side count once.
+            self._timed_out, self._timed_out_at = [*self._timed_out[-STUCK_AFTER_TIMEOUTS:], tool], time.monotonic()
+        self._begin_check(link, began, tool_timeout)
 
-    def was_cancelled(self, *, after_seconds: float) -> None:
+    def was_cancelled(self, began: float) -> None:
         """The client's own patience may be shorter than ours. The child is left alone until it is needed again."""
-        self._is_suspect |= after_seconds >= MIN_PATIENCE_SECONDS
+        if time.monotonic() - began >= MIN_PATIENCE_SECONDS:
+            self._given_up = began
 
     async def until_known(self, link: Link | None) -> None:
         """A call to a child that is stuck would only time out, so it waits for the verdict."""
-        if self._is_suspect and link:
-            self._begin_check(link, MAX_PATIENCE_SECONDS)
+        if self._given_up is not None and link:
+            self._begin_check(link, self._given_up, MAX_PATIENCE_SECONDS)
         if self.check:
             await asyncio.wait([self.check])
 
-    def _begin_check(self, link: Link, patience: float) -> None:
-        self._is_suspect = False
-        if self.check is None and link.is_open:
-            self.check = link.background.start(self._check(link, patience))
+    def _begin_check(self, link: Link, began: float, patience: float) -> None:
+        self._given_up = None
+        # A child that takes one call at a time may be at work on an older one, which has its own deadline.
+        if self.check is None and link.is_open and not link.calls.any_began_before(began):
+            self.check = link.background.start(self._check(link, began, patience))
             self.check.add_done_callback(lambda _: setattr(self, "check", None))
 
-    async def _check(self, link: Link, patience: float) -> bool:
+    async def _check(self, link: Link, began: float, patience: float) -> bool:
         all_tools_hang = len(self._timed_out) >= STUCK_AFTER_TIMEOUTS and len(set(self._timed_out)) > 1
-        if not all_tools_hang and await _responds(link, patience):
+        since = began if all_tools_hang else time.monotonic()
+        has_responded = not all_tools_hang and await _responds(link, patience)
+        if has_responded or max(self._answered_at, link.calls.progressed_at) > since:
             return True
-        link.peer.close(
-            CallError(Code.SERVER_EXITED, f"Server {self._server!r} has stopped answering, and is restarted.")
-        )
+        text = f"Server {self._server!r} has stopped answering, and is restarted."
+        link.peer.close(CallError(Code.SERVER_EXITED, text))
         return False
 
 

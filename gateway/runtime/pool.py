@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Set
 from functools import partial
 
 from gateway.context import LIST_ROOTS, Caller, Client
-from gateway.errors import GatewayError
+from gateway.errors import CallError, Code, GatewayError
 from gateway.protocol.codec import Json
 from gateway.protocol.eras import Era
 from gateway.runtime.changes import OnUpdate
@@ -136,7 +136,12 @@ class Lease:
     async def subscribe(self, uri: str, on_update: OnUpdate) -> Callable[[], None]:
         """Keeps the instance running, also after the lease, until what this gives is called."""
         instance, link = self.instance, self.instance.open_link
-        await instance.subscriptions.add(link, uri, on_update)
+        spec = self._server.spec
+        try:
+            async with asyncio.timeout(spec.tool_timeout()):
+                await instance.subscriptions.add(link, uri, on_update)
+        except TimeoutError:
+            raise CallError(Code.TIMEOUT, f"Server {spec.name!r} did not answer the subscription. Try again.") from None
         if link is None:
             instance.keep_running(self._caller.era)
         return partial(instance.subscriptions.remove, uri, on_update)

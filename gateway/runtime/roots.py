@@ -58,6 +58,9 @@ class Roots:
                 self.assigned = answer.get("roots")
                 return answer
             return await self._answer_between_calls()
+        except RpcError:
+            self.assigned = self.assigned or []  # It has gone without, and so suits no client that has some.
+            raise
         finally:
             if is_first and link.is_open:
                 link.background.start(self._let_it_work(link, self._taken_in))

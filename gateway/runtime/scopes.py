@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from gateway.context import Client
 from gateway.files import digest
-from gateway.processes.environment import inherited
+from gateway.processes.environment import for_installers, inherited
 from gateway.settings.models import Scope
+from gateway.settings.packages import Kind
 from gateway.settings.specs import ServerSpec
 
 _NAMES_THE_PROJECT = ("CLAUDE_PROJECT_DIR",)
@@ -51,6 +52,8 @@ class Inheritance:
                 for name, value in self.variables(for_everyone=for_everyone).items()
                 if not _DESCRIBES_THE_WINDOW.fullmatch(name)
             }
+            if self._spec.package and self._spec.package.kind is Kind.LAUNCHER:  # It gets an installer's variables too.
+                compared |= for_installers(self._spec.workspace.variables)
             # A known server runs from its own install, and a remote one runs elsewhere, whatever the PATH is.
             if self._spec.manifest or self._spec.entry.url:
                 compared.pop("PATH", None)

@@ -33,6 +33,8 @@ class _Record(BaseModel):
     speaks: dict[Era, bool] = Field(default_factory=dict)
     last_error: str | None = None
     is_slow: bool = False
+    place: str = ""
+    """Where it was listed, as far as that can matter to it."""
     asks_for_roots: bool = False
     asks_for_roots_at_start: bool | None = None
 
@@ -51,8 +53,8 @@ class SnapshotCache:
         """The files that the entry names, whose change makes the snapshot stale."""
         self._saved = ""
         self._stamp = stamp(self._path)
-        self._record = self._load(self._version_on_disk())
         self._outdated: Snapshot | None = None
+        self._record = self._for_here(self._load(self._version_on_disk()))
 
     @property
     def snapshot(self) -> Snapshot | None:
@@ -92,8 +94,9 @@ class SnapshotCache:
 
     @property
     def asks_for_roots_at_start(self) -> bool | None:
-        """None until it has run for a client that has roots."""
-        return self._record.asks_for_roots_at_start
+        """None until it has run for a client that has roots, and for one whose question may just have come late."""
+        record = self._record
+        return record.asks_for_roots_at_start or (None if record.asks_for_roots else record.asks_for_roots_at_start)
 
     def input_schema(self, tool: str) -> object:
         tools = self.snapshot.tools if self.snapshot else []
@@ -102,14 +105,19 @@ class SnapshotCache:
     def reload(self) -> None:
         """Take in a changed package or script, and what another gateway has learnt."""
         version, current = self._version_on_disk(), stamp(self._path)
+        is_same_code = version == self._record.code_version
+        if is_same_code and current == self._stamp:
+            return
+        stored, self._stamp = self._load(version), current
         # What another client's own instance lists need not hold for this one's.
-        keeps_own = self._record.snapshot is not None and self._spec.scope is not Scope.USER
-        if version == self._record.code_version and (current == self._stamp or keeps_own):
+        is_shared = self._spec.scope is Scope.USER and stored.place == self._place(stored)
+        if is_same_code and self._record.snapshot and not is_shared:
+            self._take_in_roots(stored)
             return
         before = self.snapshot
         # Until the new code has been listed, the old tools are a better guess than none.
         self._outdated = self._record.snapshot or self._outdated
-        self._record, self._stamp = self._load(version), current
+        self._record = self._for_here(stored)
         if self.snapshot != before:
             self._on_change()
 
@@ -135,6 +143,23 @@ class SnapshotCache:
         self._record.is_slow = True
         self._save()
 
+    def _place(self, record: _Record) -> str:
+        goes_by_client = record.asks_for_roots or self._spec.scope is Scope.PROJECT
+        return f"{self._spec.folder}|{self._spec.workspace.folder if goes_by_client else ''}"
+
+    def _for_here(self, record: _Record) -> _Record:
+        """Of what was listed in another project only the tools are taken, since the rest may name that one's files."""
+        if record.place not in ("", self._place(record)):
+            record.last_error, listed = None, record.snapshot
+            if listed and (listed.resources or listed.templates or listed.prompts or listed.instructions):
+                record.snapshot, self._outdated = None, Snapshot(tools=listed.tools)
+        return record
+
+    def _take_in_roots(self, stored: _Record) -> None:
+        """That it asks for roots holds for all clients, whichever of them found it out."""
+        self._record.asks_for_roots |= stored.asks_for_roots
+        self._record.asks_for_roots_at_start = stored.asks_for_roots_at_start or self._record.asks_for_roots_at_start
+
     def _load(self, version: str) -> _Record:
         with contextlib.suppress(OSError, ValueError):
             text = self._saved = self._path.read_bytes().decode()
@@ -145,6 +170,9 @@ class SnapshotCache:
         return _Record(code_version=version)
 
     def _save(self) -> None:
+        if stamp(self._path) != self._stamp:
+            self._take_in_roots(self._load(self._record.code_version))
+        self._record.place = self._place(self._record)
         text = dumps_text(self._record.model_dump())
         for secret, placeholder in self._placeholders.items():
             text = text.replace(secret, placeholder)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
+from weakref import WeakSet
 
 from gateway.context import OWNER, Caller, Client
 from gateway.files import Stamp, stamp
@@ -39,6 +40,7 @@ class Registries:
         self._document = config.document
         self._open: dict[Workspace, dict[Path | None, Registry]] = {}
         self._loaded: list[Stamp] | None = None
+        self._new: WeakSet[Registry] = WeakSet()
         self._reloading = asyncio.Lock()
 
     def __iter__(self) -> Iterator[Registry]:
@@ -86,10 +88,14 @@ class Registries:
         """Apply the config and its `.env` again, if one of them has changed."""
         async with self._reloading:
             files = {path for registry in self for path in registry.config.files}
-            if self._loaded == (loaded := [stamp(path) for path in sorted(files)]):
+            before, self._loaded = self._loaded, [stamp(path) for path in sorted(files)]
+            # One that was being opened while a save was applied has the config from before that.
+            behind = [registry for registry in self._new if registry.config.document is not self._document]
+            self._new.clear()
+            due = [one for one in self._by_chosen_project() if before != self._loaded or one[0] in behind]
+            if not due:
                 return
-            self._loaded = loaded
-            outcomes = await asyncio.to_thread(self._load_all, list(self._by_chosen_project()))
+            outcomes = await asyncio.to_thread(self._load_all, due)
             failures = [_kept(outcome) for _, outcome in outcomes if isinstance(outcome, Exception)]
             self.problem = failures[0] if failures and len(failures) == len(outcomes) else None
             for registry, outcome in outcomes:
@@ -127,6 +133,7 @@ class Registries:
     def _add(self, config: Config, chosen: Path | None, warn: Warn, told: tuple[str, ...] = ()) -> Registry:
         registry = Registry(config, self._supervisor, self.providers, self._changed, warn)
         self._open[config.workspace][chosen] = registry
+        self._new.add(registry)
         self._apply(registry, config, told)
         return registry
 

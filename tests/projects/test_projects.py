@@ -9,6 +9,7 @@ from gateway import Gateway
 from gateway.settings.config import ConfigSource, load_config
 from gateway.settings.workspace import Workspace
 from tests.support.client import RpcFailure, value
+from tests.support.world import eventually
 
 
 @pytest.fixture
@@ -125,3 +126,15 @@ def test_entries_are_added_to_a_project_and_edited_from_inside_it(world):
     world.run("servers", "remove", "db", cwd=blog)
     assert world.json("tools", "call", "db.lookup", cwd=blog)["server"] == "global"
     assert "does not exist" in world.run("servers", "add", "x", "--project", "./nowhere", *run, status=2).stderr
+
+
+@pytest.mark.slow
+def test_what_a_server_listed_in_one_folder_is_not_shown_in_another(world):
+    world.configure({"kid": world.child("kid", "--lists-folder", cwd="${workspaceFolder}")})
+    for folder in map(world.project, ("first", "second")):
+        client = world.attach(cwd=folder)
+
+        def folders(client=client):
+            return [one["uri"] for one in client.request("resources/list")["resources"] if one["name"] == "here"]
+
+        assert eventually(folders) == [folder.as_uri()]

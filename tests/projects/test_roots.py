@@ -52,3 +52,16 @@ def test_a_clients_own_instance_follows_its_roots_without_a_restart(world):
     client.change_roots([world.project("blog")])
     eventually(lambda: roots_seen(client) == ["blog"])
     assert len(world.events("kid", "start")) == 1
+
+
+def test_a_first_call_without_roots_spoils_nothing_for_a_client_that_has_some(world):
+    world.configure({"kid": world.child("kid", "--wants-roots", "--start-delay", "0.2", scope="user")})
+    world.run("tools", "call", "kid.lookup")
+    assert roots_seen(world.connect(roots=[world.project("shop")])) == ["shop"]
+
+
+def test_a_shared_instance_that_was_refused_roots_serves_no_client_that_has_some(world):
+    world.configure({"kid": world.child("kid", scope="user")})
+    without, rooted = world.attach(), world.attach(roots=[world.project("shop")])
+    assert "refused" in value(without.call("kid_ask", {"method": "roots/list"}))[0]
+    assert len({value(client.call("kid_inspect"))["pid"] for client in (without, rooted)}) == 2

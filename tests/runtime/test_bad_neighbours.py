@@ -119,6 +119,15 @@ def test_a_child_is_checked_before_the_next_call_when_its_client_gave_up_first(w
 
 
 @pytest.mark.slow
+def test_a_call_that_times_out_behind_a_long_one_does_not_get_that_killed(world):
+    client = world.configure({"kid": world.child("kid", toolTimeout=2)}).connect()
+    long = client.start("kid_grind", {"steps": 24})
+    eventually(lambda: world.events("kid", "call"))
+    assert code(client.call("kid_lookup")) == "timeout"
+    assert text(client.wait(long)) == "slept 6.0"
+
+
+@pytest.mark.slow
 def test_a_child_that_answers_pings_but_none_of_its_tools_is_restarted_too(world):
     client = world.configure({"kid": world.child("kid", toolTimeout=1)}).connect()
     calls = [("jam", {"what": "tools"}), ("lookup", {}), ("lookup", {})]

@@ -28,7 +28,15 @@ parser.add_argument("--page", type=int, help="tools on each page")
 parser.add_argument("--start-delay", type=float, default=0)
 parser.add_argument("--start-work", type=float, default=0, help="seconds of CPU")
 parser.add_argument("--instructions")
-for flag in ("repeat-cursor", "announce-after-list", "noise", "stubborn", "exit-at-start", "wants-roots"):
+for flag in (
+    "repeat-cursor",
+    "announce-after-list",
+    "noise",
+    "stubborn",
+    "exit-at-start",
+    "wants-roots",
+    "lists-folder",
+):
     parser.add_argument(f"--{flag}", action="store_true")
 options = parser.parse_args()
 
@@ -210,6 +218,12 @@ def flood(call, stream, lines=0):
     return said("flooded")
 
 
+@tool(steps=NUMBER)
+def grind(call, steps):
+    """Work with progress, and read nothing meanwhile"""
+    return sleep(call, seconds=steps / 4, steps=steps)
+
+
 @tool(what=TEXT)
 def jam(call, what="everything"):
     """Deadlock: stop reading, or with `tools` go on reading but answer no further call"""
@@ -305,6 +319,7 @@ METHODS = {
     "prompts/get": get_prompt,
     "resources/list": lambda call: {
         "resources": [{"uri": f"note://{name}", "name": name} for name in ("shared", options.name)]
+        + ([{"uri": Path.cwd().as_uri(), "name": "here"}] if options.lists_folder else [])
     },
     "resources/templates/list": lambda call: {
         "resourceTemplates": [{"uriTemplate": f"item://{options.name}/{{id}}", "name": "item"}]
