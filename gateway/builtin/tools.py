@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cached_property
@@ -15,7 +14,7 @@ from gateway.management.servers import ServerManager
 from gateway.protocol.codec import Json
 from gateway.protocol.content import result_of
 from gateway.results import reading
-from gateway.results.references import selected, still_running
+from gateway.results.sizes import off_loop_if_large
 from gateway.tools.arguments import Checker
 from gateway.tools.finder import Finder
 from gateway.tools.registry import Registry
@@ -176,20 +175,12 @@ class BuiltinTools:
         return await self._call(arguments, caller)
 
     async def _read_result(self, arguments: Json, caller: Caller) -> Json:
-        references = self._replies.references
-        ref, _, fragment = arguments["ref"].strip().partition("#")
-        result = await references.load(ref, caller, self._view(caller).reply_within or READ_PATIENCE_SECONDS)
-        if result is None:
-            return still_running(ref)
-        wants_part = fragment or any(value is not None for key, value in arguments.items() if key != "ref")
-        if (answer := references.as_answered(result, ref)) and (answer.get("isError") or not wants_part):
-            return answer
-        text = (await selected(result, fragment, arguments.get("query"))).text
         offset = int(arguments.get("offset") or 0)
         limit = min(int(arguments.get("limit") or reading.DEFAULT_PAGE_CHARS), reading.MAX_PAGE_CHARS)
-        if pattern := arguments.get("pattern"):
-            return result_of(await asyncio.to_thread(reading.grep, text, pattern, offset, limit))
-        return result_of(reading.page(text, offset, limit))
+        wants_part = any(value is not None for key, value in arguments.items() if key != "ref")
+        part = reading.Part(offset, limit, arguments.get("query"), arguments.get("pattern")) if wants_part else None
+        patience = self._view(caller).reply_within or READ_PATIENCE_SECONDS
+        return await self._replies.references.read(arguments["ref"].strip(), caller, part, patience)
 
     async def _list_servers(self, arguments: Json, caller: Caller) -> Json:
         return result_of({"servers": [asdict(status) for status in self._manager.statuses(caller)]})
@@ -201,7 +192,8 @@ class BuiltinTools:
         return result_of({"name": name, "installed": True, "tool_count": len(tools), "tools": tools[:50]})
 
     async def _run_workflow(self, arguments: Json, caller: Caller) -> Json:
-        return result_of(await self._workflows.run_written(arguments["definition"], arguments.get("inputs"), caller))
+        value = await self._workflows.run_written(arguments["definition"], arguments.get("inputs"), caller)
+        return await off_loop_if_large(result_of, value)
 
     def _view(self, caller: Caller) -> ClientView:
         return ClientView(self._replies.registries.of(caller.client), caller)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 from gateway.errors import CallError, Code
@@ -27,9 +27,10 @@ class Contents:
     structured: Any = None
 
     @classmethod
-    def of(cls, result: Json) -> Contents:
+    def of(cls, result: Json, *queries: str | None) -> Contents:
+        """Each query picks from what the one before it found."""
         texts = [text for block in blocks_of(result) if (text := words_in(block)) is not None]
-        return cls("\n".join(texts), result.get("structuredContent"))
+        return reduce(cls.select, filter(None, queries), cls("\n".join(texts), result.get("structuredContent")))
 
     @cached_property
     def size(self) -> int:

@@ -1,6 +1,7 @@
 """Reads a part of a stored text: a page of it, or the places where a pattern matches."""
 
 import time
+from typing import NamedTuple
 
 from gateway.errors import CallError, Code
 from gateway.protocol.codec import Json
@@ -12,6 +13,13 @@ MAX_PATTERN_CHARS = 1000
 _CONTEXT_CHARS = 100
 _MAX_MATCH_CHARS = 500
 _MATCH_OVERHEAD = 40
+
+
+class Part(NamedTuple):
+    offset: int = 0
+    limit: int = DEFAULT_PAGE_CHARS
+    query: str | None = None
+    pattern: str | None = None
 
 
 def page(text: str, offset: int, limit: int) -> Json:

@@ -27,6 +27,7 @@ class Database:
         self._path = path
         self._schema = schema
         self._connection: sqlite3.Connection | None = None
+        self._file: tuple[int, int] | None = None
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=path.stem)
 
     async def run(self, transaction: Callable[[sqlite3.Connection], T]) -> T:
@@ -53,12 +54,13 @@ class Database:
         return self._run(transaction, may_rebuild=False)
 
     def _connect(self) -> sqlite3.Connection:
-        if self._connection and not self._path.exists():  # Another process has rebuilt it, or a person removed it.
+        if self._file != _identity(self._path):  # It was removed, and another process may have made it anew.
             self._disconnect()
         if self._connection is None:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with contextlib.suppress(FileExistsError):  # Closing a descriptor of an open database drops its locks.
                 self._path.touch(mode=0o600, exist_ok=False)
+            self._file = _identity(self._path)
             self._connection = sqlite3.connect(self._path, timeout=BUSY_SECONDS, isolation_level="IMMEDIATE")
             self._connection.executescript(
                 f"PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; {self._schema}"
@@ -69,3 +71,11 @@ class Database:
         if self._connection:
             self._connection.close()
             self._connection = None
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_dev, status.st_ino

@@ -150,6 +150,9 @@ class Results:
         stored: bytes | None = await self._server.run("GET", f"{_PREFIX}result:{_owned(result_id, owner)}")
         return stored
 
+    async def has(self, result_id: str, owner: str) -> bool:
+        return bool(await self._server.run("EXISTS", f"{_PREFIX}result:{_owned(result_id, owner)}"))
+
     async def clear(self) -> int:
         return await self._server.clear("result")
 

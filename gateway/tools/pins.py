@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import difflib
 import json
+import logging
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel
 
@@ -14,6 +15,8 @@ from gateway.files import file_name, read_text, write_atomically
 from gateway.protocol.codec import Json
 from gateway.runtime.server import Server
 from gateway.settings.variables import map_texts
+
+logger = logging.getLogger(__name__)
 
 # What a model reads, and what the gateway's own rules go by.
 _PINNED = ("title", "description", "inputSchema", "outputSchema", "annotations")
@@ -26,6 +29,9 @@ class _File(BaseModel):
 
 class Pins:
     """A server is approved as it is first seen. Bundled ones change only with the gateway, and are not pinned."""
+
+    # First approvals that could not be written. All registries share them, as they would the files.
+    _unsaved: ClassVar[dict[Path, _File]] = {}
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -41,17 +47,28 @@ class Pins:
 
     def approve_newcomers(self, servers: Iterable[Server]) -> None:
         for server in servers:
-            if _is_pinned(server) and not self._path(server).exists():
-                self.approve(server)
+            if _is_pinned(server) and not (path := self._path(server)).exists():
+                first = self._unsaved.get(path) or _File(tools=_current(server))
+                try:
+                    self._save(path, first)
+                except OSError as error:
+                    if path not in self._unsaved:
+                        logger.warning("Cannot write %s: %s. It is kept in memory meanwhile.", path, error.strerror)
+                    self._unsaved[path] = first
 
     def approve(self, server: Server) -> None:
-        write_atomically(self._path(server), json.dumps(_File(tools=_current(server)).model_dump(), indent=1).encode())
+        self._save(self._path(server), _File(tools=_current(server)))
+
+    def _save(self, path: Path, approved: _File) -> None:
+        write_atomically(path, json.dumps(approved.model_dump(), indent=1).encode())
+        self._unsaved.pop(path, None)
 
     def _approved(self, server: Server) -> dict[str, Json]:
+        path = self._path(server)
         try:
-            return _File.model_validate(json.loads(read_text(self._path(server)))).tools
+            return _File.model_validate(json.loads(read_text(path))).tools
         except (OSError, ValueError):
-            return {}
+            return self._unsaved[path].tools if path in self._unsaved else {}
 
     def _path(self, server: Server) -> Path:
         return self._folder / f"{file_name(server.spec.qualified_name)}.json"

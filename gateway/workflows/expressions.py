@@ -82,22 +82,29 @@ def _as_text(source: str, expression: Query, scope: Json) -> str:
 
 
 def bounded(value: Any) -> Any:
-    """A value that holds itself twice costs nothing to make, and doubles what it takes to write out."""
-    weights: dict[int, int] = {}
-
-    def weight(part: Any, depth: int) -> int:
-        if not isinstance(part, dict | list):
-            return len(part) if isinstance(part, str) else _ITEM_WEIGHT
-        if depth > MAX_NESTING:
-            raise ValueError(f"its value would nest deeper than {MAX_NESTING} levels")
-        if id(part) not in weights:
-            inner = part.values() if isinstance(part, dict) else part
-            weights[id(part)] = _ITEM_WEIGHT + sum(weight(item, depth + 1) for item in inner)
-        return weights[id(part)]
-
-    if weight(value, 0) > MAX_VALUE_WEIGHT:
-        raise CallError(Code.TOO_LARGE, "Its value would be too large. Keep less of each result, or split the work.")
+    require_room(weight_of(value))
     return value
+
+
+def require_room(weight: int) -> None:
+    if weight > MAX_VALUE_WEIGHT:
+        raise CallError(Code.TOO_LARGE, "Its value would be too large. Keep less of each result, or split the work.")
+
+
+def weight_of(value: Any, depth: int = 0) -> int:
+    """A value that holds itself twice costs nothing to make, and doubles what it takes to write out."""
+    return _weight(value, depth, {})
+
+
+def _weight(part: Any, depth: int, known: dict[int, int]) -> int:
+    if not isinstance(part, dict | list):
+        return len(part) if isinstance(part, str) else _ITEM_WEIGHT
+    if depth > MAX_NESTING:
+        raise ValueError(f"its value would nest deeper than {MAX_NESTING} levels")
+    if id(part) not in known:
+        inner = part.values() if isinstance(part, dict) else part
+        known[id(part)] = _ITEM_WEIGHT + sum(_weight(item, depth + 1, known) for item in inner)
+    return known[id(part)]
 
 
 def holds(condition: str | bool, scope: Json) -> bool:

@@ -13,8 +13,9 @@ from gateway.results.contents import as_text
 from gateway.settings.workflows import Definition, Range, Step
 from gateway.tools.schemas import properties_of
 from gateway.workflows.checks import bounds_of, label, tools_of
-from gateway.workflows.expressions import bounded, braced, holds, render
+from gateway.workflows.expressions import bounded, braced, holds, render, require_room, weight_of
 from gateway.workflows.run import Run
+from gateway.workflows.spellings import Spellings
 
 MAX_ITEMS = 10_000
 
@@ -31,8 +32,8 @@ async def interpret(definition: Definition, inputs: Json, run: Run) -> Any:
     scope = {"inputs": {name: field["default"] for name, field in declared.items() if "default" in field} | inputs}
     try:
         with run.turns.inner():
-            last = await _Interpreter(run).steps(definition.steps, scope, "")
-        return last if definition.output is None else render(definition.output, scope)
+            last = await _Interpreter(run, Spellings()).steps(definition.steps, scope, "")
+        return last if definition.output is None else await run.compute(render, definition.output, scope)
     except _Failed as failed:
         raise run.failure(failed.where, failed.error) from None
     except ValueError as error:
@@ -42,8 +43,9 @@ async def interpret(definition: Definition, inputs: Json, run: Run) -> Any:
 class _Interpreter:
     """From the outside in, a step is: `when`, `forEach`, `onError`, `assert`, `repeat`, and then its body."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, spellings: Spellings) -> None:
         self._run = run
+        self._spellings = spellings
 
     async def steps(self, steps: Sequence[Step], scope: Json, parent: str) -> Any:
         """Adds their outputs to `scope`, and gives the last result."""
@@ -60,11 +62,11 @@ class _Interpreter:
 
     async def _step(self, step: Step, scope: Json, place: str) -> Any:
         try:
-            if not holds(step.when, scope):
+            if not await self._holds(step.when, scope):
                 return scope.get(step.output or "")
             if step.for_each is None:
                 return await self._guarded(step, scope, place)
-            return bounded(await self._each(step, _items(step.for_each, scope), scope, place))
+            return await self._each(step, await self._run.compute(_items, step.for_each, scope), scope, place)
         except (CallError, ValueError) as error:
             raise _Failed(label(step, place), error) from None
 
@@ -72,17 +74,19 @@ class _Interpreter:
         """After a failure no item is begun, and those under way finish, so that the record of what was done is true."""
         results: dict[int, Any] = {}
         failures: list[_Failed] = []
-        waiting = enumerate(items)
+        waiting, weight = enumerate(items), 0
 
         async def work(worker: int) -> None:
+            nonlocal weight
             for index, item in waiting:
                 if failures:
                     return
                 try:
                     own = {**scope, step.as_: item, "index": index, "worker": worker}
-                    with self._run.turns.inner():
-                        results[index] = await self._guarded(step, own, place)
-                except _Failed as failed:
+                    results[index], added = await self._item(step, own, place)
+                    require_room(weight := weight + added)
+                except (_Failed, CallError, ValueError) as error:
+                    failed = error if isinstance(error, _Failed) else _Failed(label(step, place), error)
                     failures.append(_Failed(f"{failed.where}, item {index + 1} of {len(items)}", failed.error))
                 self._run.caller.report(
                     f"Running {label(step, place).partition(' (')[0]} ({len(results)}/{len(items)})"
@@ -93,12 +97,21 @@ class _Interpreter:
             raise failures[0]
         return [results[index] for index in range(len(items))]
 
+    async def _item(self, step: Step, scope: Json, place: str) -> tuple[Any, int]:
+        """Its result, and what that weighs in a list."""
+        spellings = Spellings(self._spellings)
+        with self._run.turns.inner():
+            result = await _Interpreter(self._run, spellings)._guarded(step, scope, place)
+        await self._run.compute(spellings.keep_only, result)
+        spellings.pass_outwards()
+        return result, await self._run.compute(weight_of, result, 1)
+
     async def _guarded(self, step: Step, scope: Json, place: str) -> Any:
         try:
             try:
                 result = await (self._repeated(step, scope, place) if step.repeat else self._body(step, scope, place))
-                if step.assert_ and not holds(step.assert_, after := _with_result(step, scope, result)):
-                    raise _unmet(step, after, f"{step.assert_} does not hold.")
+                if step.assert_ and not await self._holds(step.assert_, after := _with_result(step, scope, result)):
+                    raise await self._run.compute(_unmet, step, after, f"{step.assert_} does not hold.")
                 return result
             except (CallError, ValueError) as error:
                 raise _Failed(label(step, place), error) from None
@@ -110,32 +123,44 @@ class _Interpreter:
 
     async def _repeated(self, step: Step, scope: Json, place: str) -> Any:
         results: list[Any] = []
-        scope = {**scope, "result": None}
+        scope, weight, spellings = {**scope, "result": None}, 0, Spellings(self._spellings)
         for attempt in range(1, (step.repeat or 0) + 1):
             await asyncio.sleep(step.delay if attempt > 1 else 0)
-            result = await self._body(step, {**scope, "attempt": attempt}, place)
-            results = [*results, result] if step.collect else results
+            result = await _Interpreter(self._run, spellings)._body(step, {**scope, "attempt": attempt}, place)
+            await self._run.compute(spellings.keep_only, result)
+            if step.collect:
+                require_room(weight := weight + await self._run.compute(weight_of, result, 1))
+                results.append(result)
+                spellings.pass_outwards()
             scope = _with_result(step, {**scope, "attempt": attempt}, result)
-            if step.until and holds(step.until, scope):
+            if step.until and await self._holds(step.until, scope):
                 break
         else:
             if step.until:
-                raise _unmet(step, scope, f"{step.until} still did not hold after {step.repeat} tries.")
-        return bounded(results) if step.collect else scope["result"]
+                problem = f"{step.until} still did not hold after {step.repeat} tries."
+                raise await self._run.compute(_unmet, step, scope, problem)
+        spellings.pass_outwards()
+        return results if step.collect else scope["result"]
 
     async def _body(self, step: Step, scope: Json, place: str) -> Any:
         self._run.count_step()
         if step.tool:
-            arguments = bounded(render(step.arguments, scope))
+            arguments = await self._rendered(step.arguments, scope)
             if isinstance(step.arguments, dict):
                 arguments = {
                     key: value for key, value in arguments.items() if value is not None or step.arguments[key] is None
                 }
-            return await self._run.call(label(step, place), step.tool, arguments)
+            return await self._run.call(label(step, place), step.tool, arguments, self._spellings)
         await asyncio.sleep(0)  # Loops without a call must not hold up other callers.
         scope = dict(scope)
         last = await self.steps(step.steps, scope, f"{place}.")
-        return bounded(render(step.value, scope)) if step.has_value else last
+        return await self._rendered(step.value, scope) if step.has_value else last
+
+    async def _holds(self, condition: str | bool, scope: Json) -> bool:
+        return condition if isinstance(condition, bool) else await self._run.compute(holds, condition, scope)
+
+    async def _rendered(self, template: Any, scope: Json) -> Any:
+        return await self._run.compute(bounded, await self._run.compute(render, template, scope))
 
 
 def _with_result(step: Step, scope: Json, result: Any) -> Json:

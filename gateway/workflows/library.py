@@ -12,6 +12,7 @@ from gateway.context import Caller
 from gateway.errors import CallError, Code, ConfigError, SwitchedOff, UnknownName, nearest
 from gateway.protocol.codec import Json
 from gateway.protocol.content import result_of
+from gateway.results.sizes import off_loop_if_large
 from gateway.runtime.supervisor import Supervisor
 from gateway.settings.workflows import Definition, parse
 from gateway.tools.aliases import TOOL_META
@@ -56,7 +57,7 @@ class Workflows:
         written = await self._pipeline.as_object(written, "The definition", caller)
         inputs = await self._pipeline.as_object(inputs, "The inputs", caller)
         try:
-            check(definition := parse(written))
+            definition = await off_loop_if_large(_checked, written)
             inputs = await self._pipeline.resolver.resolve(inputs, definition.input_schema, caller)
             inputs, problems = Checker(definition.input_schema, is_last_check=True)(inputs)
             if problems:
@@ -69,7 +70,7 @@ class Workflows:
         return await interpret(definition, inputs, self.new_run(name, caller))
 
     async def _run_as_tool(self, name: str, definition: Definition, inputs: Json, caller: Caller) -> Json:
-        return result_of(await self._run(name, definition, inputs, caller))
+        return await off_loop_if_large(result_of, await self._run(name, definition, inputs, caller))
 
     def _tool(self, name: str, definition: Definition | str, listed_name: str) -> Tool:
         tool = Tool(SERVER, {"name": name, "_meta": {TOOL_META: {"category": SERVER}}}, listed_name)
@@ -111,6 +112,11 @@ class Workflows:
             "openWorldHint": not is_known or any(part.annotations.get("openWorldHint") for part in tool.parts),
         }
         linked.add(tool)
+
+
+def _checked(written: Any) -> Definition:
+    check(definition := parse(written))
+    return definition
 
 
 def _refuse(tool: Tool, problem: str, kind: type[CallError] = CallError) -> None:

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from gateway.errors import CallError, GatewayError
 from gateway.workflows.run import Run
+from gateway.workflows.spellings import Spellings
 
 Context = dict[str, Any]
 
@@ -51,11 +52,12 @@ class Workflow:
             return await self._run_steps(run, dict(inputs))
 
     async def _run_steps(self, run: Run, context: Context) -> Context:
+        spellings = Spellings()
         for number, step in enumerate(self.steps, 1):
             where = f"step {number} ({step.tool})"
             try:
                 if step.when is None or step.when(context):
-                    value = await run.call(where, step.tool, await _arguments(step, context))
+                    value = await run.call(where, step.tool, await _arguments(step, context), spellings)
                     context |= {step.output_var: value} if step.output_var else {}
             except CallError as error:
                 raise run.failure(where, error) from error

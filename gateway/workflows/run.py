@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -12,10 +13,11 @@ from gateway.context import Caller
 from gateway.errors import CallError, Code, RpcError, WorkflowError
 from gateway.protocol.codec import Json
 from gateway.protocol.content import raise_if_failed, text_of, value_of
-from gateway.results.contents import as_text
+from gateway.results.sizes import Arguments, T, is_small, off_loop
 from gateway.runtime.supervisor import Supervisor
 from gateway.tools.schemas import properties_of, takes_only_text
 from gateway.tools.tool import OWN_SERVER, Tool
+from gateway.workflows.spellings import Spellings
 from gateway.workflows.turns import Turn, wait_for_turn
 
 MAX_STEPS_RUN = 100_000
@@ -31,8 +33,7 @@ class Run:
         self._pipeline = pipeline
         self._done: Counter[str] = Counter()
         self._steps_run = 0
-        # A result that was JSON text, as its tool wrote it, for a step that takes it as text again.
-        self._spellings: dict[int, tuple[Any, str]] = {}
+        self._computing = asyncio.Lock()
         # Each step counts its own progress from zero, so only its words are passed on.
         self._stepper = replace(caller, on_progress=self._pass_on)
 
@@ -58,18 +59,26 @@ class Run:
         if self.is_exhausted:
             raise CallError(Code.TOO_LARGE, f"One run may take {MAX_STEPS_RUN:,} steps. Split the work.")
 
-    async def call(self, step: str, name: str, arguments: Any) -> Any:
+    async def compute(self, work: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        """Large values are worked on in a thread. A run takes one at a time: more would only slow other callers."""
+        if is_small(arguments):
+            return work(*arguments)
+        async with self._computing:
+            return await off_loop(work, *arguments)
+
+    async def call(self, step: str, name: str, arguments: Any, spellings: Spellings) -> Any:
         try:
             tool = await self._pipeline.lookup.tool(name, self.caller)
             await wait_for_turn(tool, arguments)
-            result = await self._pipeline.call(tool, self._as_taken(arguments, tool), self._stepper)
+            taken = await self.compute(_as_taken, arguments, tool, spellings)
+            result = await self._pipeline.call(tool, taken, self._stepper)
         except RpcError as error:
             raise CallError("tool_error", error.message) from error
         raise_if_failed(result)
         self._done[step] += 1
-        value = value_of(result)
+        value = await self.compute(value_of, result)
         if result.get("structuredContent") is None and not isinstance(value, str) and (text := text_of(result)):
-            self._spellings[id(value)] = value, text
+            spellings.add(value, text)
         return value
 
     def failure(self, where: str, error: CallError) -> WorkflowError:
@@ -78,16 +87,6 @@ class Run:
         return WorkflowError(
             error.code, f"Workflow {self._name!r} failed at {where}: {cause}\nAlready done: {done or 'nothing'}."
         )
-
-    def _as_taken(self, arguments: Any, tool: Tool) -> Any:
-        if not isinstance(arguments, dict):
-            return arguments
-        texts = [name for name, field in properties_of(tool.input_schema).items() if takes_only_text(field)]
-        given = {name: arguments[name] for name in texts if arguments.get(name) is not None}
-        return arguments | {name: self._as_text(value) for name, value in given.items()}
-
-    def _as_text(self, value: Any) -> str:
-        return self._spellings[id(value)][1] if id(value) in self._spellings else as_text(value)
 
     async def _reachable(self, names: Iterable[str], found: dict[str, Tool]) -> list[Tool]:
         for name in names:
@@ -100,3 +99,10 @@ class Run:
     def _pass_on(self, params: Json) -> None:
         if params.get("message"):
             self.caller.report(str(params["message"]))
+
+
+def _as_taken(arguments: Any, tool: Tool, spellings: Spellings) -> Any:
+    if not isinstance(arguments, dict):
+        return arguments
+    texts = [name for name, field in properties_of(tool.input_schema).items() if takes_only_text(field)]
+    return arguments | {name: spellings.text_of(arguments[name]) for name in texts if arguments.get(name) is not None}
