@@ -1,10 +1,12 @@
 """Files exactly as a release wrote them. Every later one must open these, so add to them and never edit them."""
 
+import asyncio
 import hashlib
 import json
 
 import pytest
 
+from gateway.stores.tokens import LocalTokens
 from tests.support.client import RpcFailure, code, value
 
 VERSION_1 = {
@@ -50,3 +52,8 @@ def test_what_a_newer_gateway_wrote_is_refused_and_left_alone(world):
     assert (world.home / "tokens.jsonl").read_text() == newer
     with pytest.raises(RpcFailure, match="cannot be checked"):
         world.serve_http().connect("gw_ada")
+
+
+def test_a_token_without_an_id_keeps_the_identity_that_its_logins_are_saved_under(world):
+    world.run("tokens", "create", "bob")
+    assert asyncio.run(LocalTokens(world.home / "tokens.jsonl").all())[0].identity == "token:ada"

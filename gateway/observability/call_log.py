@@ -8,6 +8,7 @@ from pathlib import Path
 from gateway.calls.record import CallRecord
 from gateway.files import append_to_log
 from gateway.protocol.codec import dumps
+from gateway.stores.tokens import caller_name
 
 FORMAT = 1
 MAX_BYTES = 10 * 1024 * 1024
@@ -21,5 +22,6 @@ class CallLog:
 
     def __call__(self, record: CallRecord) -> None:
         when = datetime.fromtimestamp(record.time, UTC).isoformat(timespec="milliseconds")
-        line = dumps({"format": FORMAT, **record._asdict(), "time": when, "seconds": round(record.seconds, 4)})
+        shown = {"time": when, "caller": caller_name(record.caller), "seconds": round(record.seconds, 4)}
+        line = dumps({"format": FORMAT, **record._asdict(), **shown})
         append_to_log(self._path, line, max_bytes=self._max_bytes, older_files=OLDER_FILES)

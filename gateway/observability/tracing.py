@@ -15,6 +15,7 @@ from gateway.calls.pipeline import Pipeline
 from gateway.context import trace_of
 from gateway.errors import CallError
 from gateway.protocol.codec import Json, as_object
+from gateway.stores.tokens import caller_name
 
 if TYPE_CHECKING:
     from opentelemetry.trace import Tracer
@@ -58,7 +59,8 @@ class _Spans:
     async def __call__(self, call_next: Handler, call: Call) -> Json:
         from opentelemetry import propagate, trace
 
-        attributes = {"mcp.method.name": call.method, "gen_ai.tool.name": call.name, "enduser.id": call.caller.identity}
+        user = caller_name(call.caller.identity)
+        attributes = {"mcp.method.name": call.method, "gen_ai.tool.name": call.name, "enduser.id": user}
         parent = propagate.extract(trace_of(call.params))
         span = self._tracer.start_span(f"{call.method} {call.name}", parent, trace.SpanKind.SERVER, attributes)
         meta = call.params["_meta"] = dict(as_object(call.params.get("_meta")))

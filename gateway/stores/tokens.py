@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 import secrets
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -25,13 +26,25 @@ class Token(BaseModel):
     profile: str | None
     created: str
     sha256: str
+    id: str | None = None
+    """Tells it from earlier tokens of the same name. Those that 0.1.0 made have none."""
+
+    @property
+    def identity(self) -> str:
+        """What its holder's results, sessions and saved logins are filed under."""
+        return f"token:{self.name}#{self.id}" if self.id else f"token:{self.name}"
 
     @classmethod
     def make(cls, name: str, profile: str | None) -> tuple[Token, str]:
         """The record, and the token itself."""
         secret = PREFIX + secrets.token_urlsafe(32)
         created = datetime.now(UTC).isoformat(timespec="seconds")
-        return cls(name=name, profile=profile, created=created, sha256=hashed(secret)), secret
+        return cls(name=name, profile=profile, created=created, sha256=hashed(secret), id=secrets.token_hex(6)), secret
+
+
+def caller_name(identity: str) -> str:
+    """A caller as records show it: a token's holder goes by the token's name."""
+    return match[1] if (match := re.fullmatch(r"(token:.*)#[0-9a-f]{12}", identity)) else identity
 
 
 def hashed(secret: str) -> str:

@@ -234,3 +234,16 @@ def test_a_bundled_server_learns_the_true_caller(world):
         for client in (ada, bob, ada):
             assert value(client.call("http_get", visit, **{"gateway/caller": "token:ada"}))["ok"]
         assert [request.headers.get("Cookie") for request in site.requests] == [None, None, "who=first"]
+
+
+def test_a_new_token_gets_nothing_of_a_revoked_one_of_the_same_name(world):
+    world.configure({"kid": world.child("kid", maxResultChars=1000)})
+    served = world.serve_http()
+    first = served.connect(world.json("tokens", "create", "ada")["token"])
+    ref = {"ref": value(first.call("kid_blob", {"size": 2000}))["ref"], "offset": 0}
+    assert value(first.call("gateway_read_result", ref))["size"] == 2000
+    world.run("tokens", "revoke", "ada")
+    second = served.connect(world.json("tokens", "create", "ada")["token"])
+    assert code(second.call("gateway_read_result", ref)) == "result_expired"
+    calls = (world.home / "logs/calls.jsonl").read_text().splitlines()
+    assert {json.loads(line)["caller"] for line in calls} == {"token:ada"}

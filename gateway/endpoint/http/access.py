@@ -69,7 +69,7 @@ class Policy:
                 found = await self.gateway.stores.tokens.find(tokens.hashed(token))
             except StoreUnavailable:
                 raise Refusal(503, "Tokens cannot be checked just now, so none is accepted. Try again.") from None
-            return Principal(f"token:{found.name}", found.profile, is_guest=True) if found else None
+            return Principal(found.identity, found.profile, is_guest=True) if found else None
         for verify in self.verifiers:
             if principal := await verify(token):
                 return principal

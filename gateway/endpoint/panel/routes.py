@@ -25,6 +25,7 @@ from gateway.endpoint.principal import Principal
 from gateway.errors import CallError, GatewayError, UnknownName
 from gateway.protocol.codec import Json, as_object, dumps_text, loads
 from gateway.protocol.content import value_of
+from gateway.stores.tokens import caller_name
 from gateway.tools.tool import Tool
 
 logger = logging.getLogger(__name__)
@@ -119,7 +120,8 @@ class Panel:
     async def _server(self, given: Json, caller: Caller) -> Json:
         name = text_param(given, "name")
         records = [record for record in reversed(self._gateway.pipeline.record.recent) if record.server == name]
-        calls = [record._asdict() for record in records if caller.profile is None or record.caller == caller.identity]
+        records = [record for record in records if caller.profile is None or record.caller == caller.identity]
+        calls = [{**record._asdict(), "caller": caller_name(record.caller)} for record in records]
         is_known = name in self._registry.servers and caller.may_see(name)
         return {"log": self._manager.log(name, caller, LOG_LINES) if is_known else [], "calls": calls[:CALLS_SHOWN]}
 
