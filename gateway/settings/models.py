@@ -32,7 +32,8 @@ class Rate(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> Rate:
-        match = re.fullmatch(r"\s*([1-9]\d*)\s*/\s*([a-z]+?)s?\s*", text.lower())
+        # Only a word has a plural: "ms" is not minutes.
+        match = re.fullmatch(r"\s*([1-9]\d*)\s*/\s*([a-z]+?)(?:(?<=\w\w)s)?\s*", text.lower())
         if not match or match[2] not in _PERIODS:
             raise ValueError('write it like "30/minute", with second, minute, hour or day')
         return cls(int(match[1]), _PERIODS[match[2]])

@@ -9,7 +9,7 @@ from gateway import ConfigError, Gateway
 from gateway.processes import windows
 from gateway.processes.environment import ProgramNotFound, find_program
 from gateway.settings.config import ConfigSource, load_config
-from gateway.settings.models import ServerEntry
+from gateway.settings.models import Rate, ServerEntry
 from tests.support.world import ROOT
 
 KEYS = [field.alias for field in ServerEntry.model_fields.values()]
@@ -137,3 +137,14 @@ def test_the_shipped_configs_fit_the_schema_and_load(tmp_path):
     assert jsonschema_rs.is_valid(schema, default)
     assert not jsonschema_rs.is_valid(schema, {"mcpServers": {"a": {"protocol": "newest"}}})
     assert not Gateway.from_config(ROOT / "mcp_config.json", home=tmp_path).config.warnings
+
+
+@pytest.mark.parametrize(("unit", "seconds"), [("s", 1), ("secs", 1), ("m", 60), ("Minutes", 60), ("days", 86400)])
+def test_a_rate_takes_a_unit_in_its_usual_spellings(unit, seconds):
+    assert Rate.parse(f"2 / {unit}") == (2, seconds)
+
+
+@pytest.mark.parametrize("rate", ["2/ms", "2/us", "2/ss", "2/month", "0/s", "2"])
+def test_any_other_rate_is_an_error(rate):
+    with pytest.raises(ValueError, match="second, minute, hour or day"):
+        ServerEntry.model_validate({"command": "run", "rateLimit": rate})
