@@ -1,74 +1,64 @@
 """Reading and writing the files that people and other gateway processes share."""
 
-import codecs
 import contextlib
+import functools
 import hashlib
 import itertools
 import json
+import logging
 import os
 import re
 import sys
 import tempfile
 import time
+from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
+
+from gateway.errors import ConfigError
+from gateway.text import decode
+
+logger = logging.getLogger(__name__)
 
 Stamp = tuple[int, int] | None
 
 RENAME_SECONDS = 5.0
-FALLBACK_ENCODING = "cp1252"
-_DECLARATION_BYTES = 64 * 1024
-# Files with these labels often use the wider encoding, as browsers know.
-_SUPERSETS = {
-    "iso8859-1": "windows-1252",
-    "shift_jis": "cp932",
-    "euc_kr": "cp949",
-    "gb2312": "gb18030",
-    "gbk": "gb18030",
-    "big5": "big5hkscs",
-}
+# No write takes this long, so a temporary file of this age was left by a process that was killed.
+ABANDONED_SECONDS = 600
+_TEMPORARY_SUFFIX = ".gateway.tmp"
 
 
 def read_text(path: Path) -> str:
-    return decode(path.read_bytes())
+    decoded = decode(path.read_bytes())
+    if doubt := decoded.doubt:
+        _warn_once(f"{path} {doubt}. If its letters come out wrong, save it as UTF-8.")
+    return decoded.text
 
 
-def decode(data: bytes) -> str:
-    return data.decode(encoding_of(data), errors="replace")
+@functools.lru_cache(maxsize=256)
+def _warn_once(message: str) -> None:
+    logger.warning("%s", message)
 
 
-def encoding_of(data: bytes) -> str:
-    """As editors save text: UTF-8 or UTF-16, marked or not, else the encoding that it declares, or Windows-1252."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if b"\0" in data[:2]:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    if _fits(data, "utf-8"):
-        return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8"
-    declared = _declared_encoding(data)
-    return declared if declared and _fits(data, declared) else FALLBACK_ENCODING
-
-
-def _fits(data: bytes, encoding: str) -> bool:
-    try:
-        data.decode(encoding)
-    except (LookupError, UnicodeError):
-        return False
-    return True
-
-
-def _declared_encoding(data: bytes) -> str | None:
-    label = re.search(rb"""(?:charset|encoding)=["']?(?!utf-16)([\w-]+)""", data[:_DECLARATION_BYTES], re.I)
-    try:
-        name = codecs.lookup(label[1].decode()).name if label else None
-    except LookupError:
-        return None
-    return name and _SUPERSETS.get(name, name)
+def edited(path: Path, data: bytes, edit: Callable[[str], str]) -> bytes:
+    """`data` after an edit of its text, in the same encoding. Nothing that rests on a guess is written back."""
+    before = decode(data)
+    text = edit(before.text)
+    if before.doubt is None and before.encoding.startswith("utf"):
+        return text.encode(before.encoding)
+    added = "".join(Counter(text) - Counter(before.text))
+    # What is added must be ASCII, and all else must turn back into the bytes that it was.
+    if added.isascii() and before.text.encode(before.encoding, "replace") == data:
+        return text.encode(before.encoding)
+    problem = before.doubt or "is not UTF-8"
+    raise ConfigError(f"{path} {problem}. An edit could spoil it, so it is unchanged. Save it as UTF-8 first.")
 
 
 def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
     """Replace `path` in one step, readable by the user alone. What can be rebuilt need not be `durable`."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".tmp")
+    _sweep_beside(path)
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=_TEMPORARY_SUFFIX)
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(data)
@@ -78,6 +68,22 @@ def write_atomically(path: Path, data: bytes, *, durable: bool = True) -> None:
         rename(Path(temporary), path)
     finally:
         Path(temporary).unlink(missing_ok=True)
+
+
+def _sweep_beside(path: Path) -> None:
+    """The folder may be a client's, with other programs' temporary files. Those of 0.1.0 had a plain `.tmp`."""
+    now = time.time()
+    for left in _temporary_files(path.parent, int(now / ABANDONED_SECONDS)):
+        if left.name.endswith(_TEMPORARY_SUFFIX) or re.fullmatch(rf"\.{re.escape(path.name)}\.\w{{8}}\.tmp", left.name):
+            with contextlib.suppress(OSError):
+                if left.stat().st_mtime < now - ABANDONED_SECONDS:
+                    left.unlink()
+
+
+@functools.lru_cache(maxsize=256)
+def _temporary_files(folder: Path, period: int) -> list[Path]:
+    """Cached, so that a folder is listed once in each `period`, and not for every write."""
+    return list(folder.glob(".*.tmp"))
 
 
 def rename(source: Path, target: Path) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 
 from gateway.cli.output import note
 from gateway.errors import UsageError
-from gateway.files import FALLBACK_ENCODING, encoding_of
 from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json, loads
+from gateway.text import decode
 from gateway.tools.schemas import properties_of, types_of
 
 
@@ -61,20 +61,7 @@ def _text_or_file(text: str) -> str:
         ) from None
     if len(data) > MAX_MESSAGE_BYTES:
         raise UsageError(f"{text[1:]} is larger than {MAX_MESSAGE_BYTES >> 20} MB, the limit for a call. Split it.")
-    return _decoded(data, text[1:])
-
-
-def _decoded(data: bytes, name: str) -> str:
-    encoding = encoding_of(data)
-    if encoding == FALLBACK_ENCODING and not _is_damaged_utf8(data):
-        note(f"{name} is not UTF-8, and is read as Windows-1252. If its letters come out wrong, save it as UTF-8.")
-    elif encoding == FALLBACK_ENCODING:
-        encoding = "utf-8-sig"
-    return data.decode(encoding, errors="replace")
-
-
-def _is_damaged_utf8(data: bytes) -> bool:
-    """As where a teaser was cut in the middle of a character. Other encodings seldom form valid UTF-8."""
-    text = data.decode(errors="replace")
-    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    return beyond_ascii >= 3 * text.count("\N{REPLACEMENT CHARACTER}")
+    decoded = decode(data)
+    if doubt := decoded.doubt:
+        note(f"{text[1:]} {doubt}. If its letters come out wrong, save it as UTF-8.")
+    return decoded.text

@@ -15,7 +15,7 @@ from typing import Any
 from filelock import BaseFileLock, FileLock
 
 from gateway.errors import ConfigError, UsageError
-from gateway.files import decode, encoding_of, file_name, read_text, write_atomically
+from gateway.files import edited, file_name, read_text, write_atomically
 from gateway.management.journal import Edit, Journal, connect_journals
 from gateway.management.jsonc import remove_member, set_member
 from gateway.management.new_config import new_config
@@ -23,6 +23,7 @@ from gateway.settings.clients import CLIENTS, Location, project_of
 from gateway.settings.config import ConfigSource
 from gateway.settings.documents import parse_document, read_document
 from gateway.settings.home import Home
+from gateway.text import decode
 
 Changes = Mapping[Location, Any]
 """New values by the keys that lead to them. None removes one."""
@@ -150,16 +151,13 @@ def _prepare(path: Path, changes: Changes, backup_stem: Path) -> tuple[Edit, byt
     if expected == before:
         return None
     data = path.read_bytes() if path.exists() else b""
-    text = (_changed_toml if path.suffix == ".toml" else _changed_json)(decode(data), changes)
-    if _pruned(parse_document(text, path)) != _pruned(expected):
+    change = _changed_toml if path.suffix == ".toml" else _changed_json
+    written = edited(path, data, lambda text: change(text, changes))
+    if _pruned(parse_document(decode(written).text, path)) != _pruned(expected):
         raise ConfigError(
             f"{path} is laid out in a way that cannot be edited safely, so it is unchanged. Edit it by hand."
         )
     backup = _back_up(backup_stem, data) if path.exists() else None
-    try:
-        written = text.encode(encoding_of(data))
-    except UnicodeEncodeError:
-        written = text.encode()
     return Edit(path=path, backup=backup, digest_after=_digest(written), earlier_values=earlier), written
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gateway.errors import ConfigError
-from gateway.files import read_text, write_atomically
+from gateway.files import edited, write_atomically
 from gateway.management.editing import editing_lock, read_if_any
 from gateway.settings.client_entries import Entry
 from gateway.settings.clients import recognise
@@ -54,10 +54,13 @@ class SecretStore:
             saved = read_env_file(self._file)
             if any(saved.get(name, value) != value for name, value in self.added.items()):
                 raise ConfigError(f"{self._file} has just been changed by something else. Run this again.")
-            text = read_text(self._file) if self._file.exists() else ""
+            data = self._file.read_bytes() if self._file.exists() else b""
             lines = [f"{name}={_quoted(value)}\n" for name, value in self.added.items() if name not in saved]
-            ending = "" if text[-1:] in ("", "\n") else "\n"
-            write_atomically(self._file.resolve(), "".join([text, ending, *lines]).encode())
+
+            def add(text: str) -> str:
+                return "".join([text, "" if text[-1:] in ("", "\n") else "\n", *lines])
+
+            write_atomically(self._file.resolve(), edited(self._file, data, add))
 
     def _variable(self, server: str, label: str, secret: str) -> str:
         """With the server's name, since a variable of the environment would win over the file's."""

@@ -1,4 +1,4 @@
-"""Metrics in the text format of Prometheus, which is simple enough to spare every install a client library."""
+"""Metrics for Prometheus. They are gathered anew for each caller, who sees only what the profile allows."""
 
 from __future__ import annotations
 
@@ -6,12 +6,15 @@ import bisect
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import SimpleNamespace
 
 from gateway.calls.record import CallRecord
 from gateway.context import Caller
 from gateway.core import Gateway
 from gateway.runtime.instance import Instance
 from gateway.settings.specs import ServerSpec
+from gateway.settings.variables import map_texts
+from gateway.text import well_formed
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 BUCKETS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, float("inf"))
@@ -31,12 +34,17 @@ class Metrics:
     def close(self) -> None:
         self._gateway.pipeline.record.observers.remove(self._count)
 
-    def text(self, caller: Caller) -> str:
+    def text(self, caller: Caller) -> bytes:
         """Of the servers and tools that the caller may know of."""
-        lines: list[str] = []
+        from prometheus_client import Metric, generate_latest  # Slow to load, and most gateways are never scraped.
+
+        families = []
         for name, kind, meaning, samples in self._families(caller):
-            lines += _lines(name, kind, meaning, (sample for sample in samples if caller.may_see(sample[1]["server"])))
-        return "".join(f"{line}\n" for line in lines)
+            families.append(family := Metric(f"gateway_{name.removesuffix('_total')}", meaning, kind))
+            for suffix, labels, value in samples:
+                if caller.may_see(labels["server"]):
+                    family.add_sample(f"gateway_{name}{suffix}", map_texts(labels, well_formed), value)
+        return generate_latest(SimpleNamespace(collect=lambda: families))
 
     def _families(self, caller: Caller) -> Iterator[tuple[str, str, str, Iterable[Sample]]]:
         slots, cache = self._gateway.pipeline.slots, self._gateway.pipeline.cache
@@ -84,15 +92,3 @@ class Metrics:
                 yield "_bucket", {"server": server, "le": str(bound).replace("inf", "+Inf")}, count
             yield "_sum", {"server": server}, self._seconds[server]
             yield "_count", {"server": server}, sum(counts)
-
-
-def _lines(name: str, kind: str, meaning: str, samples: Iterable[Sample]) -> Iterator[str]:
-    yield f"# HELP gateway_{name} {meaning}"
-    yield f"# TYPE gateway_{name} {kind}"
-    for suffix, labels, value in samples:
-        pairs = ",".join(f'{key}="{_escaped(text)}"' for key, text in labels.items())
-        yield f"gateway_{name}{suffix}{{{pairs}}} {value}"
-
-
-def _escaped(text: str) -> str:
-    return text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")

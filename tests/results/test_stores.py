@@ -78,13 +78,9 @@ def test_later_pages_do_not_load_the_result_again_and_end_with_it(world):
 
 def test_results_that_the_first_release_stored_count_towards_the_limit(tmp_path):
     with closing(sqlite3.connect(tmp_path / "results.v1.sqlite", isolation_level=None)) as database:
-        database.execute(
-            "CREATE TABLE results (id TEXT PRIMARY KEY, owner, stored, size, result)"
-        )
+        database.execute("CREATE TABLE results (id TEXT PRIMARY KEY, owner, stored, size, result)")
         for number in range(3):
-            database.execute(
-                "INSERT INTO results VALUES (?, 'me', ?, 3, x'616263')", (number, time.time())
-            )
+            database.execute("INSERT INTO results VALUES (?, 'me', ?, 3, x'616263')", (number, time.time()))
 
     async def add():
         results = LocalResults(tmp_path, max_bytes=10)

@@ -31,7 +31,6 @@ def operations_routes(endpoint: Endpoint, metrics: Metrics, draining: asyncio.Ev
         return json_response({"status": "draining"}, 503) if draining.is_set() else json_response({"status": status})
 
     async def report(request: Request) -> Response:
-        text = metrics.text(caller_of(request, endpoint))
-        return Response(text.encode(errors="replace"), media_type=CONTENT_TYPE)
+        return Response(metrics.text(caller_of(request, endpoint)), media_type=CONTENT_TYPE)
 
     return [Route("/health", health), Route("/ready", ready), Route("/metrics", report)]

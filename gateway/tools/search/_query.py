@@ -2,7 +2,9 @@
 
 import re
 
-from ._text import readable, words
+from gateway.text import well_formed
+
+from ._text import words
 
 MAX_QUERY_CHARS = 2000
 URL = re.compile(r"https?://(?:www\.)?([^/\s]+)\S*")
@@ -13,7 +15,7 @@ WORDS_IN_A_STEP = 2
 
 def request(query: str) -> str:
     """A URL or a path is an argument. Its host or its file type tells which tool is wanted; the rest misleads."""
-    text = URL.sub(r"\1 url", readable(query.strip()[:MAX_QUERY_CHARS]))
+    text = URL.sub(r"\1 url", well_formed(query.strip()[:MAX_QUERY_CHARS]))
     text = FILE_PATH.sub(r"\1 file", text)
     return text.replace("_", " ")
 

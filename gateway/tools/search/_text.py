@@ -9,6 +9,8 @@ from itertools import islice, pairwise
 import regex
 from snowballstemmer.english_stemmer import EnglishStemmer  # type: ignore[import-untyped]
 
+from gateway.text import well_formed
+
 from ._documents import Document
 
 MAX_DESCRIPTION_CHARS = 4000
@@ -43,13 +45,8 @@ def spaced(name: str) -> str:
     return " ".join(WORD.findall(CAMEL_BOUNDARY.sub(" ", name)))
 
 
-def readable(text: str) -> str:
-    """JSON can carry half of a surrogate pair, which a tokenizer refuses."""
-    return text.encode(errors="replace").decode()
-
-
 def meaning_text(tool: Document) -> str:
-    return readable(f"{spaced(tool.server)} {spaced(tool.tool)}: {tool.description[:MAX_DESCRIPTION_CHARS]}")
+    return well_formed(f"{spaced(tool.server)} {spaced(tool.tool)}: {tool.description[:MAX_DESCRIPTION_CHARS]}")
 
 
 def lead_text(tool: Document) -> str:
@@ -59,7 +56,7 @@ def lead_text(tool: Document) -> str:
 
 
 def server_text(tool: Document) -> str:
-    return readable(tool.server_description.strip()[:MAX_CONTEXT_CHARS])
+    return well_formed(tool.server_description.strip()[:MAX_CONTEXT_CHARS])
 
 
 def keyword_text(tool: Document) -> str:

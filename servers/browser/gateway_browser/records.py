@@ -2,13 +2,11 @@
 
 import hashlib
 import json
-import os
-import tempfile
 from pathlib import Path
 
 from playwright.async_api import StorageState
 
-from gateway_common.renaming import rename
+from gateway_common.files import write_atomically
 from gateway_common.screenshots import folder_name
 
 
@@ -48,14 +46,7 @@ class Record:
         self._login.replace(self._login.with_suffix(".damaged"))
 
     def save_login(self, state: StorageState) -> None:
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        descriptor, partial = tempfile.mkstemp(dir=self._folder, suffix=".partial")  # For the user alone.
-        try:
-            with os.fdopen(descriptor, "w", encoding="utf-8") as file:
-                json.dump(state, file)
-            rename(Path(partial), self._login)
-        finally:
-            Path(partial).unlink(missing_ok=True)
+        write_atomically(self._login, json.dumps(state).encode(), private=True)
 
     def forget_login(self) -> None:
         self._login.unlink(missing_ok=True)

@@ -11,6 +11,7 @@ from playwright.async_api import Error, JSHandle, Locator, Page
 
 from gateway_browser.settings import Secret
 from gateway_common.errors import ToolError
+from gateway_common.text import well_formed
 
 MASK = "***"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -59,7 +60,7 @@ class Secrets:
     def hide(self, text: str) -> str:
         for spellings in self._spellings:
             text = spellings.sub(MASK, text)
-        return text.encode(errors="replace").decode()  # A page's text can hold half of a surrogate pair.
+        return well_formed(text)
 
 
 async def concealed_values(page: Page) -> set[str]:

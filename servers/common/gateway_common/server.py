@@ -17,6 +17,7 @@ from mcp.shared.exceptions import MCPError
 
 from gateway_common.config import ServerSettings
 from gateway_common.errors import ToolError
+from gateway_common.text import well_formed
 from gateway_common.tools import Call, Tool, Toolset
 
 Settings = TypeVar("Settings", bound=ServerSettings)
@@ -99,7 +100,7 @@ def _sendable(value: Any) -> tuple[str, Any]:
     try:
         text.encode()
     except UnicodeEncodeError:
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        text = well_formed(text)
         value = json.loads(text)
     return text, value
 

@@ -9,12 +9,12 @@ import pydantic_core
 from typing_extensions import TypedDict
 
 from gateway_common.nesting import shallow
+from gateway_common.text import is_binary
 from gateway_common.web.charset import decode
 from gateway_common.web.fetch import Response
 
 _TEXTUAL = re.compile(r"^text/|json|[/+]xml$|script|urlencoded|yaml")
 _BINARY = re.compile(r"^(?:image|audio|video|font)/|pdf|zip")
-_CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
 class Answer(TypedDict):
@@ -52,4 +52,4 @@ def describe(response: Response, attempts: int, proxy: str | None) -> Answer:
 def _is_binary(response: Response) -> bool:
     if _TEXTUAL.search(response.media_type):
         return False
-    return bool(_BINARY.search(response.media_type) or _CONTROLS.search(response.body, 0, 1024))
+    return bool(_BINARY.search(response.media_type)) or is_binary(response.body[:1024])

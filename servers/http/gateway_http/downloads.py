@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import re
-import uuid
 from contextlib import suppress
 from email.message import Message
 from pathlib import Path, PureWindowsPath
@@ -13,6 +12,7 @@ import httpx
 from typing_extensions import TypedDict
 
 from gateway_common.errors import ToolError
+from gateway_common.files import partial_file
 from gateway_common.renaming import rename
 from gateway_common.web.fetch import Stream
 
@@ -40,21 +40,18 @@ async def save(stream: Stream, folder: Path, target: Path | None, overwrite: boo
     if not 200 <= stream.status < 300:
         raise ToolError("fetch_failed", f"The server gave HTTP {stream.status}, so nothing was saved. Check the URL.")
     target = target or folder / _suggested_name(stream)
-    partial = folder / f".{uuid.uuid4().hex}.partial"
     digest, size = hashlib.sha256(), 0
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            async for chunk in stream.chunks:
-                size += await anyio.wrap_file(file).write(chunk)
-                digest.update(chunk)
-        target = target if overwrite else _claim(target)
-        rename(partial, target)
+        with partial_file(folder) as partial:
+            with partial.open("wb") as file:
+                async for chunk in stream.chunks:
+                    size += await anyio.wrap_file(file).write(chunk)
+                    digest.update(chunk)
+            target = target if overwrite else _claim(target)
+            rename(partial, target)
     except OSError as error:
         raise ToolError("write_failed", f"Cannot save {target}: {error.strerror}. Check download_dir.") from None
-    finally:
-        with suppress(OSError):
-            partial.unlink()
     content_type = stream.headers.get("content-type", "").partition(";")[0].strip().lower()
     return Download(path=str(target), bytes=size, sha256=digest.hexdigest(), content_type=content_type, url=stream.url)
 

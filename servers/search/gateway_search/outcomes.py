@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 from typing_extensions import TypedDict
 
+from gateway_common.text import well_formed
+
 SafeSearch = Literal["off", "moderate", "strict"]
 TimeRange = Literal["day", "week", "month", "year"]
 Status = Literal[
@@ -77,7 +79,7 @@ class PassedOver(Exception):
 
 
 def one_line(text: object) -> str:
-    return " ".join(text.split()).encode(errors="replace").decode() if isinstance(text, str) else ""
+    return well_formed(" ".join(text.split())) if isinstance(text, str) else ""
 
 
 def without_highlights(text: object) -> str:

@@ -1,13 +1,12 @@
 """A file for each template, with samples of what it last read."""
 
-import os
 import threading
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from gateway_common.errors import ToolError
-from gateway_common.renaming import rename
+from gateway_common.files import write_atomically
 from gateway_templates.repair.samples import LastRead
 
 
@@ -32,14 +31,11 @@ class Memory:
 
     def add(self, template_id: str, read: LastRead) -> list[str]:
         """Gives warnings, because a page that was read well must not fail over this."""
-        partial = self._folder / f".{os.getpid()}.partial"
         try:
             with self._lock:
                 earlier = self.get(template_id)
                 if (merged := read.after(earlier)) != earlier:
-                    self._folder.mkdir(parents=True, exist_ok=True)
-                    partial.write_text(merged.model_dump_json(), "utf-8")
-                    rename(partial, self._path(template_id))
+                    write_atomically(self._path(template_id), merged.model_dump_json().encode(), private=True)
         except (OSError, ToolError) as error:
             return [f"These values could not be kept for repair_template: {error}"]
         return []

@@ -1,7 +1,6 @@
 """A folder with one JSON file for each template. Other processes, and people, may edit it too."""
 
 import json
-import os
 import re
 import uuid
 from collections.abc import Callable, Iterator
@@ -13,7 +12,7 @@ from pydantic import ValidationError
 
 from gateway_common.config import describe_problems
 from gateway_common.errors import ToolError
-from gateway_common.renaming import rename
+from gateway_common.files import write_atomically
 from gateway_common.web.charset import decode
 from gateway_templates.template import Template, now
 
@@ -85,12 +84,8 @@ class Store:
 
     def _write(self, template: Template) -> None:
         document = template.model_dump() | {"regions": [r.model_dump(exclude_defaults=True) for r in template.regions]}
-        partial = self.folder / ".partial"  # One name will do, under the lock.
-        with partial.open("w", encoding="utf-8") as file:
-            file.write(json.dumps(document, ensure_ascii=False, indent=2) + "\n")
-            file.flush()
-            os.fsync(file.fileno())
-        rename(partial, self._path(template.template_id))
+        text = json.dumps(document, ensure_ascii=False, indent=2) + "\n"
+        write_atomically(self._path(template.template_id), text.encode())
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

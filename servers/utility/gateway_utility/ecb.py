@@ -2,7 +2,6 @@
 
 import logging
 import math
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ import anyio.to_thread
 
 from gateway_common.config import data_dir
 from gateway_common.errors import ToolError
-from gateway_common.renaming import rename
+from gateway_common.files import write_atomically
 from gateway_common.web.fetch import Fetcher
 from gateway_utility.rates import UNREADABLE, Rates, read_bundled, read_daily, read_history
 
@@ -82,6 +81,4 @@ class Ecb:
 
 def _save(name: str, body: bytes) -> None:
     with suppress(OSError):  # A read-only disk costs only the fallback's freshness.
-        partial = data_dir("utility") / f"{uuid.uuid4().hex}.partial"
-        partial.write_bytes(body)
-        rename(partial, partial.with_name(name))
+        write_atomically(data_dir("utility") / name, body, private=True)

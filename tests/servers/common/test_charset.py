@@ -32,6 +32,10 @@ CHINESE = "<p>今天城里的新图书馆开放了，很多人都来这里看书
         (JAPANESE, "cp932", ""),
         (CHINESE, "gbk", "gb2312"),
         (CHINESE, "gbk", ""),
+        (JAPANESE, "euc_jp", ""),
+        (f"<meta charset=utf-8>{FRENCH}", "cp1252", ""),
+        pytest.param("<script>show(menu);</script>" * 500 + RUSSIAN, "cp1251", "", id="much markup"),
+        ("<p>Dziś w Łodzi otwarto nową bibliotekę, więc mieszkańcy przyszli po książki.</p>" * 3, "cp1250", ""),
     ],
 )
 def test_a_page_is_read_whatever_it_claims(text, codec, header):
@@ -40,6 +44,8 @@ def test_a_page_is_read_whatever_it_claims(text, codec, header):
 
 def test_one_bad_byte_costs_one_character():
     assert decode(RUSSIAN.encode() + b"\xd0") == RUSSIAN + "\ufffd"
+    assert decode(b"\xd0 " + RUSSIAN.encode()) == "\ufffd " + RUSSIAN
+    assert decode(b"\xbd " + CHINESE.encode("gbk"), "text/html; charset=gbk") == "\ufffd " + CHINESE
 
 
 def test_configured_encodings_come_before_a_guess_and_after_a_label():

@@ -8,6 +8,7 @@ from typing import Literal
 from selectolax.lexbor import LexborHTMLParser
 
 from gateway_common.errors import ToolError
+from gateway_common.text import is_binary
 
 Parser = Literal["lexbor", "lxml", "html.parser", "html5lib"]
 
@@ -21,7 +22,6 @@ _CLOSED_BY_THE_NEXT = {"a", "dd", "dt", "li", "option", "p", "td", "th", "tr"}
 _TABLE_PART = re.compile(r"\s*+(?:<!--.*?-->\s*+)*+<(?:caption|colgroup|t[dhr]|tbody|tfoot|thead)[\s>]", re.I | re.S)
 _FRAME = re.compile(r"<(?:!doctype|html|head|body)[\s>]", re.IGNORECASE)
 _XML = re.compile(r"\s*+(?:<!--.*?-->\s*+)*+<(?:\?xml|(?:rss|feed|urlset|sitemapindex|rdf:RDF)[\s>])", re.DOTALL)
-_BINARY = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def may_be_xml(text: str) -> bool:
 
 def _is_binary(html: str) -> bool:
     start = html[:1024]
-    return start.startswith("%PDF-") or len(_BINARY.findall(start)) > max(8, len(start) // 20)
+    return is_binary(start.encode(errors="replace"), forgiven=max(8, len(start) // 20))
 
 
 def _may_be_too_deep(html: str) -> bool:

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import httpx
 from pydantic import AfterValidator, Field, SecretStr, field_validator
+from w3lib.encoding import resolve_encoding
 
 from gateway_common.config import CommaList, Env, ServerSettings
-from gateway_common.web.charset import find_codec
 
 
 def _bare_domains(entries: list[str]) -> list[str]:
@@ -48,6 +48,6 @@ class WebSettings(ServerSettings):
     @field_validator("encodings")
     @classmethod
     def _encodings_exist(cls, labels: list[str]) -> list[str]:
-        if unknown := [label for label in labels if find_codec(label) is None]:
+        if unknown := [label for label in labels if resolve_encoding(label) is None]:
             raise ValueError(f"{unknown[0]!r} is not an encoding of the web, such as utf-8 or latin-1")
         return labels

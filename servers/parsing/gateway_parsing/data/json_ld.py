@@ -11,6 +11,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from gateway_common.nesting import shallow
 from gateway_common.reading.text import without_controls
+from gateway_common.text import well_formed
 
 SELECTOR = 'script[type*="ld+json" i]'
 
@@ -70,7 +71,7 @@ def _objects(values: list[Any]) -> list[dict[str, Any]]:
 def _tidied(value: Any) -> Any:
     """Without control characters, halves of emoji, and numbers that JSON cannot carry."""
     if isinstance(value, str):
-        return without_controls(value).encode(errors="ignore").decode()
+        return well_formed(without_controls(value), "ignore")
     if isinstance(value, dict):
         return {_tidied(key): _tidied(each) for key, each in value.items()}
     if isinstance(value, list):

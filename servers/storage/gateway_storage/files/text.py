@@ -1,12 +1,11 @@
 """Text files as editors and spreadsheets save them."""
 
 import codecs
-import re
 
+from gateway_common.text import is_binary
 from gateway_common.web.charset import decode
 
 _MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-_BINARY = re.compile(rb"^%PDF-|[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 
 def unicode_encoding(content: bytes) -> str | None:
@@ -24,4 +23,4 @@ def as_text(content: bytes) -> str | None:
     if encoding := unicode_encoding(content):
         text = content.decode(encoding)
         return None if "\0" in text else text
-    return None if _BINARY.search(content) else decode(content, "", ())
+    return None if is_binary(content) else decode(content)

@@ -4,14 +4,12 @@ import errno
 import hashlib
 import os
 import re
-import shutil
-import uuid
 from contextlib import suppress
 from pathlib import Path
 
+from gateway_common import files
 from gateway_common.config import data_dir
 from gateway_common.errors import ToolError
-from gateway_common.renaming import rename
 from gateway_storage.deadline import Deadline
 from gateway_storage.locks import lock_name, locked_by_name
 
@@ -24,16 +22,7 @@ def write_atomically(path: Path, content: bytes) -> None:
     """A reader, or a crash, finds the old content or the new."""
     if path.exists():
         _require_writable(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{lock_name(path)}{uuid.uuid4().hex[2:]}.partial")
-    try:
-        partial.touch(exist_ok=False)
-        if path.exists():
-            shutil.copymode(path, partial)
-        _append(partial, content)
-        rename(partial, path)
-    finally:
-        partial.unlink(missing_ok=True)
+    files.write_atomically(path, content, tag=lock_name(path))
 
 
 def append_in_place(path: Path, content: bytes) -> None:

@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from gateway_common.text import well_formed
+
 _MAX_MESSAGE_CHARS = 400
 
 
@@ -41,7 +43,7 @@ def _text_of(content: Any) -> str:
     text: str = (content or "").strip()
     if text.startswith("<think>"):
         text = text.partition("</think>")[2].strip()
-    return text.encode(errors="replace").decode()
+    return well_formed(text)
 
 
 def read_complaint(text: str) -> Complaint:
