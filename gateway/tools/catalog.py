@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gateway.errors import CallError
@@ -28,6 +28,32 @@ class Prompt:
         return f"{self.upstream.spec.name}.{self.definition['name']}"
 
 
+class _Offer:
+    """The tools of one server. They pass from catalog to catalog, so that their schemas are not checked again."""
+
+    def __init__(self, server: Server) -> None:
+        self._spec, self._snapshot = server.spec, server.snapshots.snapshot
+        spec = server.spec
+        self._tools = [
+            Tool(spec.name, _overridden(definition, spec) if spec.entry.tools else definition, "", server, alias=alias)
+            for definition, alias in _definitions(server)
+        ]
+        self.claims = [Claim(spec.name, spec.prefix, tool.definition["name"]) for tool in self._tools]
+
+    def is_current(self, server: Server) -> bool:
+        return server.spec is self._spec and server.snapshots.snapshot is self._snapshot
+
+    def tools(self, names: Iterator[str], withheld: Mapping[str, CallError]) -> list[Tool]:
+        """Takes a listed name for each of them from `names`."""
+        for number, tool in enumerate(self._tools):
+            name, refusal = next(names), withheld.get(tool.full_name) if withheld else None
+            if not tool.listed_name:
+                tool.listed_name, tool.refusal = name, refusal
+            elif tool.listed_name != name or tool.refusal or refusal or tool.saved_examples:
+                self._tools[number] = replace(tool, listed_name=name, refusal=refusal, saved_examples=())
+        return self._tools
+
+
 class Catalog:
     """`local` makes the tools that run inside the gateway from those of the servers, and `reserved` has their names."""
 
@@ -38,22 +64,16 @@ class Catalog:
         reserved: Collection[str],
         local: Callable[[Mapping[str, Tool]], Sequence[Tool]],
         withheld: Mapping[str, CallError],
+        previous: Catalog | None,
     ) -> None:
         self._servers = servers
-        offered = [(server, *offer) for server in servers for offer in _offers(server)]
-        claims = [Claim(server.spec.name, server.spec.prefix, definition["name"]) for server, definition, _ in offered]
-        names = assign(claims, reserved)
-        remote = [
-            Tool(
-                server.spec.name,
-                _overridden(definition, server.spec) if server.spec.entry.tools else definition,
-                name,
-                server,
-                alias=alias,
-                refusal=withheld.get(f"{server.spec.name}.{definition['name']}"),
-            )
-            for (server, definition, alias), name in zip(offered, names, strict=True)
-        ]
+        earlier = previous._offers if previous else {}
+        self._offers: dict[Server, _Offer] = {
+            server: offer if (offer := earlier.get(server)) and offer.is_current(server) else _Offer(server)
+            for server in servers
+        }
+        names = iter(assign([claim for offer in self._offers.values() for claim in offer.claims], reserved))
+        remote = [tool for offer in self._offers.values() for tool in offer.tools(names, withheld)]
         known = _by_name(remote)
         own = local(known)
         self.tools = [tool for tool in (*own, *remote) if not tool.refusal]
@@ -91,7 +111,7 @@ def _by_name(tools: Sequence[Tool]) -> dict[str, Tool]:
     return {name: tool for tool in reversed(tools) for name in (tool.full_name, tool.listed_name)}
 
 
-def _offers(server: Server) -> Iterator[tuple[Json, Alias | None]]:
+def _definitions(server: Server) -> Iterator[tuple[Json, Alias | None]]:
     spec, snapshot = server.spec, server.snapshots.snapshot
     tools = snapshot.tools if snapshot else []
     if spec.manifest and spec.manifest.alias_of:

@@ -32,6 +32,9 @@ def assign(claims: Sequence[Claim], reserved: Collection[str] = ()) -> list[str]
 
     Where two have an equal right to a name, neither gets it: a person may have allowed that name for the other.
     """
+    wanted = [claim.wanted for claim in claims]
+    if _are_all_free(wanted, reserved):
+        return wanted
     rivals: dict[str, list[Claim]] = defaultdict(list)
     for claim in claims:
         rivals[_ILLEGAL.sub("_", claim.wanted)].append(claim)
@@ -49,6 +52,13 @@ def assign(claims: Sequence[Claim], reserved: Collection[str] = ()) -> list[str]
         names[claim] = name
         taken.add(name)
     return [names[claim] for claim in claims]
+
+
+def _are_all_free(names: Sequence[str], reserved: Collection[str]) -> bool:
+    """The usual case, which is told in a few passes over thousands of names."""
+    distinct = set(names)
+    are_legal = not _ILLEGAL.search("".join(names)) and max(map(len, names), default=0) <= MAX_LENGTH
+    return are_legal and len(distinct) == len(names) and distinct.isdisjoint(("", *reserved))
 
 
 def _hashed(claim: Claim, attempt: int) -> str:

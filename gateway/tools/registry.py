@@ -51,18 +51,21 @@ class Registry:
         self._providers = providers
         self._on_change = on_change
         self._catalog: Catalog | None = None
+        self._has_changed = False
         self._warned: set[str] = set()
         self._files = FileWatch(())
         self._unchecked: set[Server] = set()
 
     @property
     def catalog(self) -> Catalog:
-        if self._catalog is None:
+        if self._catalog is None or self._has_changed:
+            self._has_changed = False
             self._catalog = Catalog(
                 list(self.servers.values()),
                 reserved={name for provider in self._providers for name in provider.listed_names(self)},
                 local=lambda known: [tool for provider in self._providers for tool in provider.tools(self, known)],
                 withheld=self._withheld(),
+                previous=self._catalog,
             )
             for name, saved in self.examples.by_tool().items():
                 if tool := self._catalog.by_name.get(name):
@@ -93,7 +96,7 @@ class Registry:
         self.changed()
 
     def changed(self) -> None:
-        self._catalog = None
+        self._has_changed = True
         self.resources.forget_listings()
         if self.config.settings.pin_tools:
             self.pins.approve_newcomers(self.servers.values())
@@ -196,7 +199,7 @@ class Registry:
 
     def _withheld(self) -> dict[str, CallError]:
         withheld = {}
-        for name, server in self.servers.items():
+        for name, server in self.servers.items() if self.config.settings.pin_tools else ():
             for tool in self.pins.differences(server):
                 approve = self.config.source.command("servers", "approve", name)
                 advice = f"To see how, and accept it, the owner runs: {approve}"

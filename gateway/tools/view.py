@@ -71,9 +71,11 @@ class ClientView:
             if not tool.is_for_models:
                 return shows_views
             # A client shows a view only for a tool that it has seen listed.
-            if tool.server == OWN_SERVER or (tool.is_listed_by_default and (not in_search_mode or tool.views)):
+            if tool.server == OWN_SERVER or ((not in_search_mode or tool.views) and tool.is_listed_by_default):
                 return True
-            return any(fnmatchcase(name, glob) for glob in pinned for name in (tool.full_name, tool.listed_name))
+            return bool(pinned) and any(
+                fnmatchcase(name, glob) for glob in pinned for name in (tool.full_name, tool.listed_name)
+            )
 
         exposed = []
         for tool in (tool for tool in tools if tool.is_for(self.caller) and is_exposed(tool)):
