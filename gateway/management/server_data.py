@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from gateway.files import file_name, write_atomically
+from gateway.files import write_atomically
+from gateway.runtime.command import kept_files
 from gateway.settings.client_entries import Entry, as_dict
 from gateway.settings.home import Home
 from gateway.settings.packages import Kind
@@ -18,14 +19,6 @@ from gateway.settings.specs import ServerSpec
 # A package's own install scripts write files too.
 _INSTALL_SECONDS = 300
 _NAMED_FILES = 3
-
-
-def kept_files(spec: ServerSpec, home: Home) -> dict[str, Path]:
-    """Where the gateway has the server keep its data, by the variable that tells it so."""
-    if not spec.manifest:
-        return {}
-    folder = home.server_data / file_name(spec.manifest.base.name)
-    return {variable: folder / name for variable, name in spec.manifest.data_files.items()}
 
 
 @dataclass(frozen=True)

@@ -43,15 +43,23 @@ def command_for(spec: ServerSpec, inherited: Mapping[str, str], install: Install
     return Command([find_program(program or "", env["PATH"], spec.folder), *args], env, spec.folder)
 
 
+def kept_files(spec: ServerSpec, home: Home) -> dict[str, Path]:
+    """Where the gateway has the server keep its data, by the variable that tells it so."""
+    files = spec.manifest.data_files if spec.manifest else {}
+    return {variable: _data_folder(spec, home) / name for variable, name in files.items()}
+
+
+def _data_folder(spec: ServerSpec, home: Home) -> Path:
+    """Named after the server that really runs, so data survives renaming its entry and is shared by its aliases."""
+    return home.server_data / file_name(spec.manifest.base.name if spec.manifest else spec.name)
+
+
 def _settings(spec: ServerSpec, home: Home) -> dict[str, str]:
     settings = {"MCP_SERVER_CONFIG": json.dumps(spec.config)} if spec.config else {}
-    if spec.manifest:
-        # Named after the server that really runs, so data survives renaming its entry and is shared by its aliases.
-        folder = home.server_data / file_name(spec.manifest.base.name)
-        settings |= {"MCP_SERVER_DATA_DIR": str(folder)} if spec.is_bundled else {}
-        for variable, name in spec.manifest.data_files.items():
-            folder.mkdir(parents=True, exist_ok=True)
-            settings[variable] = str(folder / name)
+    settings |= {"MCP_SERVER_DATA_DIR": str(_data_folder(spec, home))} if spec.is_bundled else {}
+    for variable, path in kept_files(spec, home).items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        settings[variable] = str(path)
     return settings
 
 
