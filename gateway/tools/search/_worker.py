@@ -22,7 +22,7 @@ from ._background import is_busy
 from ._documents import Document
 from ._engine import Engine
 from ._errors import first_line
-from ._scripts.streams import private_streams
+from ._streams import private_streams
 
 
 class Worker:

@@ -107,3 +107,12 @@ def test_the_aliases_through_the_gateway(world, postgres, redis, mongo):
     call("storage.save_records", records=[{"a": 1}], target="a.csv")
     assert (world.folder / "scraped/a.csv").read_bytes() == b"a\r\n1\r\n"
     assert len(world.installs()) == 1
+
+
+async def test_without_libpq_only_postgresql_needs_setting_up():
+    config = {"postgresql": f"postgresql://127.0.0.1:{free_port()}/shop"}
+    # psycopg's C build is not installed, so asking for it fails as a missing library does.
+    async with connect("gateway_storage", config, env={"PSYCOPG_IMPL": "c"}) as server:
+        failure = await server.failure("sql_query", sql="SELECT 1")
+        assert failure.startswith("needs_setup: PostgreSQL's library libpq")
+        await server.call("kv_get", key="a")

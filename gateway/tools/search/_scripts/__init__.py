@@ -1,1 +1,1 @@
-"""Programs that run in processes of their own. They import nothing of the gateway."""
+"""Programs that run in processes of their own, perhaps on another Python. They import nothing of the gateway."""
