@@ -85,8 +85,9 @@ def _suitable_python() -> str:
 
 
 def _run(*command: str | Path, hint: str = "Check the message above and your network, then try again.") -> None:
+    env = {"UV_SYSTEM_CERTS": "1", **os.environ}  # uv's own list lacks a company's certificate.
     # A client may already have written its first request to our stdin, and reads our stdout as protocol.
-    if subprocess.run(command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
+    if subprocess.run(command, cwd=ROOT, env=env, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
         sys.exit(f"Setting up {VENV} failed. {hint}")
 
 
