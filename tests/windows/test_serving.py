@@ -1,11 +1,13 @@
 import json
 import os
+import subprocess
 import sys
 import tarfile
 from pathlib import Path
 
 import psutil
 import pytest
+from uv import find_uv_bin
 
 from tests.support.client import code, text, value
 from tests.support.world import CHILD, accept, eventually, is_alive
@@ -42,9 +44,16 @@ def mode(request):
     return request.param
 
 
-def test_the_first_command_of_the_readme_sets_up_a_clone_installs_and_calls(world, clone):
-    world.program = [sys.executable, "scripts/gateway"]
-    found = world.json("tools", "call", "parsing.find_all", "html=<p>Łódź</p>", "selector=p", "--yes", cwd=clone)
+def test_the_script_of_the_readme_sets_up_a_clone(clone):
+    path = f"{Path(find_uv_bin()).parent};{os.environ['PATH']}"  # Without uv, it would first set up pip.
+    command = [sys.executable, "scripts/gateway", "--version"]
+    done = subprocess.run(command, cwd=clone, env={**os.environ, "PATH": path}, capture_output=True, text=True)
+    assert done.stdout.startswith("gateway "), done.stderr
+
+
+def test_a_bundled_server_is_installed_and_called(world):
+    world.configure({"parsing": {"use": "parsing"}})
+    found = world.json("tools", "call", "parsing.find_all", "html=<p>Łódź</p>", "selector=p", "--yes")
     assert "Łódź" in json.dumps(found, ensure_ascii=False)
 
 
