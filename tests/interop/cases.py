@@ -189,13 +189,14 @@ CASES = [
             "CONFLUENCE_URL": SITE,
             "CONFLUENCE_PERSONAL_TOKEN": KEY,
         },
-        env={"FASTMCP_CHECK_FOR_UPDATES": "off"},
+        env={"FASTMCP_CHECK_FOR_UPDATES": "off", "PYTHONHASHSEED": "0"},  # Some defaults are in a set's order.
         calls=[("jira_get_issue", {"issue_key": "SEA-1"}, "401"), ("confluence_search", {"query": "tides"}, "401")],
     ),
     Case(
         "serena",
         args=["--enable-web-dashboard=false"],
         exported={"SERENA_USAGE_REPORTING": "false"},
+        varying=r"session id is `\w+`",
         calls=[("initial_instructions", {}, "semantic coding")],
     ),
     Case(

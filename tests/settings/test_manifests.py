@@ -8,6 +8,7 @@ from gateway.settings.manifests import manifests
 from gateway.settings.workspace import Workspace
 from tests.interop.cases import CASES
 from tests.support.client import code
+from tests.support.world import ROOT
 
 THIRD_PARTY = [one for one in manifests().values() if one.package]
 SERENA = "git+https://github.com/oraios/serena"
@@ -109,3 +110,8 @@ def test_only_entries_with_a_true_snapshot_are_listed_before_their_install(world
     client = world.configure({name: {"command": "npx", "args": args} for name, args in lines.items()}).connect()
     assert {name for name in client.tools() if name.endswith("navigate")} == {"new_browser_navigate"}
     assert code(client.call("old_browser_navigate")) == "consent_required"
+
+
+def test_the_table_of_servers_has_each_at_its_version():
+    page = (ROOT / "docs/clients.md").read_text(encoding="utf-8")
+    assert not [one.name for one in THIRD_PARTY if f"| `{one.name}` | {one.version} |" not in page]
