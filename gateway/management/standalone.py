@@ -9,7 +9,7 @@ from pathlib import Path
 from gateway.errors import ConfigError
 from gateway.management.entries import as_resolved, is_switched_on
 from gateway.management.importing import is_in
-from gateway.management.server_data import kept_files
+from gateway.runtime.command import kept_files
 from gateway.settings.client_entries import Entry, as_dict, as_list
 from gateway.settings.client_spelling import Spelling, name_variables_for_codex
 from gateway.settings.clients import Client, project_of
