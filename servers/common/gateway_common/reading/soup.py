@@ -13,6 +13,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from gateway_common.errors import ToolError
 
 _FRAME = ("html", "head", "body")
+_OF_THE_HEAD = ("base", "link", "meta", "noscript", "script", "style", "template", "title")
 
 
 def parse_with_soup(html: str, parser: str) -> LexborHTMLParser:
@@ -29,7 +30,9 @@ def parse_with_soup(html: str, parser: str) -> LexborHTMLParser:
         elements = []
         for child in original.children:
             if isinstance(child, Tag):
-                elements.append((child, _element(child, copy, tree, frame)))
+                # Without a <body> tag, lxml leaves elements of HTML5 in the head, where the tools would not look.
+                is_misplaced = original.name == "head" and child.name not in _OF_THE_HEAD
+                elements.append((child, _element(child, frame["body"] if is_misplaced else copy, tree, frame)))
             elif isinstance(child, Comment):
                 _add_comment(child, copy)
             elif isinstance(child, NavigableString) and not isinstance(child, PreformattedString):
