@@ -117,7 +117,6 @@ CASES = [
     ),
     Case(
         "git",
-        is_light=True,
         setting=repository,
         needs_programs=("git",),
         calls=[
