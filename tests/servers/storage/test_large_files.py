@@ -8,7 +8,7 @@ from tests.servers.support.client import connect
 pytestmark = pytest.mark.anyio
 
 ROWS = 20_000
-# A writer that dies when three bytes have reached the file.
+# A writer that dies when three bytes have reached the file, or before its finished copy is renamed.
 KILLED = """
 import os, sys
 from pathlib import Path
@@ -21,6 +21,8 @@ def append(path, content, real=writing._append):
     os._exit(1)
 
 writing._append = append
+if sys.argv[1] == "write_atomically":
+    os.fsync = lambda descriptor: os._exit(1)
 getattr(writing, sys.argv[1])(Path(sys.argv[2]), b"Jug,9\\n")
 """
 
