@@ -122,7 +122,7 @@ class ServerSpec:
     @cached_property
     def fingerprint(self) -> str:
         """Changes when the server must be restarted, and stays when only limits or names change."""
-        return digest(self.launch_digest, None if self.entry.url else self.folder, self.entry.scope)
+        return digest(self._launch_in(self.folder), self.entry.scope)
 
     @cached_property
     def identity(self) -> tuple[str, str]:
@@ -132,10 +132,13 @@ class ServerSpec:
     @cached_property
     def launch_digest(self) -> str:
         """The same in every project, for a server that runs in whichever is open."""
-        entry, folder = self.entry, None if self.entry.cwd == str(self.workspace.folder) else self.folder
+        return digest(*self._launch_in(None if self.entry.cwd == str(self.workspace.folder) else self.folder))
+
+    def _launch_in(self, folder: Path | None) -> tuple[object, ...]:
+        entry = self.entry
         remote = entry.url, entry.headers, entry.type
         local = self.package and self.package.key, self.launch[1:], self.env, self.config, folder
-        return digest(remote if entry.url else local, entry.protocol, self.problem)
+        return remote if entry.url else local, entry.protocol, self.problem
 
     def tool_timeout(self, needed: float | None = None) -> float:
         """`needed` is what the manifest asks for one tool."""

@@ -152,6 +152,10 @@ def test_the_scope_says_who_shares(shares, entry, in_one_project, across_project
     assert (shares(entry), shares(entry, folders="ab")) == (in_one_project, across_projects)
 
 
+def test_a_client_that_happens_to_work_in_a_servers_folder_shares_it_too(shares, tmp_path):
+    assert shares({"scope": "user", "cwd": str(tmp_path / "a")}, folders="ab")
+
+
 def test_over_http_all_share_unless_the_entry_says_otherwise(shares):
     assert shares({"use": "git"}, folders="ab", default_scope=Scope.USER)
     assert not shares({"scope": "client"}, default_scope=Scope.USER)
