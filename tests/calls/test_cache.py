@@ -5,6 +5,8 @@ import pytest
 from tests.support.client import value
 from tests.support.world import accept, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def client(world):

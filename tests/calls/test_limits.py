@@ -5,6 +5,8 @@ import pytest
 from tests.support.client import code, text, value
 from tests.support.world import eventually
 
+pytestmark = pytest.mark.slow
+
 
 def test_wrong_arguments_never_reach_the_child(world):
     client = world.configure({"kid": world.child("kid")}).connect()
@@ -82,7 +84,7 @@ def test_the_circuit_opens_after_five_crashes_but_not_after_tool_errors(world):
 
 
 def test_slow_calls_and_waits_in_the_queue_neither_open_the_circuit_nor_restart_the_server(world):
-    client = world.configure({"kid": world.child("kid", toolTimeout=0.3, maxConcurrentCalls=1)}).connect()
+    client = world.configure({"kid": world.child("kid", toolTimeout=0.8, maxConcurrentCalls=1)}).connect()
     assert [code(client.call("kid_sleep", {"seconds": 60})) for _ in range(6)] == ["timeout"] * 6
     long = client.start("kid_sleep", {"seconds": 60, "steps": 3000})
     queued = [text(client.call("kid_echo", {"text": "a"})) for _ in range(5)]

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support.world import ROOT
 
+pytestmark = pytest.mark.slow
+
 TYPED = {name: {"type": name} for name in ("string", "integer", "boolean", "array", "object")}
 
 
@@ -22,7 +24,6 @@ def test_words_become_the_types_that_the_tool_takes(world):
     assert {**expected, "kept": None}.items() <= given.items()
 
 
-@pytest.mark.slow
 def test_a_warning_beside_a_bare_list_goes_to_stderr(world):
     world.configure({"parsing": {"command": sys.executable, "args": ["-m", "gateway_parsing"]}})
     done = world.run("tools", "call", "parsing.find_all", "html=<p>a<p>b", "selector=p", "limit=1")
@@ -110,7 +111,6 @@ def test_quick_commands_import_no_heavy_library(world, arguments):
     assert not imported & {"mcp", "numpy", "onnxruntime", "httpx2", "uvicorn"}
 
 
-@pytest.mark.slow
 def test_generated_files_are_current():
     done = subprocess.run([sys.executable, ROOT / "scripts/_generate.py", "--check"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -2,6 +2,8 @@ import pytest
 
 from tests.support.terminal import on_terminal
 
+pytestmark = pytest.mark.slow
+
 
 def test_each_finding_comes_with_its_fix(world):
     servers = {
@@ -61,7 +63,6 @@ def test_the_shell_completes_commands(world):
     assert world.run().stdout.split() == ["uninstall", "undo"]
 
 
-@pytest.mark.slow
 def test_newer_versions_are_found_in_both_registries(world):
     old = {"py": {"package": "pypi:six==1.15.0"}, "js": {"package": "npm:is-number@6.0.0"}}
     world.configure(old).run("servers", "install", "--all", status=1)

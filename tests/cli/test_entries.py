@@ -6,6 +6,8 @@ import pytest
 from tests.servers.support.site import Reply, Site
 from tests.support.world import ROOT
 
+pytestmark = pytest.mark.slow
+
 LISTED = {
     "name": "io.github.example/weather",
     "description": "Forecasts",

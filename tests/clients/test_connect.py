@@ -17,6 +17,8 @@ from tests.support.client import StdioClient, text
 from tests.support.npm import npm_install
 from tests.support.package import LocalPackage
 
+pytestmark = pytest.mark.slow
+
 ZED = (
     '// My settings\r\n{\r\n\t"theme": "Café", // dark\r\n\t"context_servers": {\r\n\t\t/* none yet */\r\n\t},\r\n}\r\n'
 )
@@ -123,7 +125,6 @@ def test_move_takes_only_what_works_and_undo_keeps_later_edits(world, save):
     assert not world.servers()
 
 
-@pytest.mark.slow
 def test_gemini_cli_connects_through_what_was_written(world, save):
     gemini = npm_install(world.folder / "npm", pins.GEMINI_CLI) / "gemini"
     settings = {"privacy": {"usageStatisticsEnabled": False}, "security": {"folderTrust": {"enabled": False}}}

@@ -7,6 +7,8 @@ import pytest
 from tests.support.terminal import on_terminal
 from tests.support.world import CHILD
 
+pytestmark = pytest.mark.slow
+
 SECRET = "s3cr3t $value#1\"'\\"
 RUN = f'"command": {json.dumps(sys.executable)}, "args": [{json.dumps(str(CHILD))}]'
 URL = "https://mcp.example.com/mcp"

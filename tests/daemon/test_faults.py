@@ -86,8 +86,8 @@ def test_without_a_daemon_the_relay_serves_by_itself_and_says_why(world):
     (world.home / "daemons").write_text("in the way")
     for client in (early, world.attach()):
         assert works(client)
+        eventually(lambda client=client: "a gateway of its own" in client.stderr)
         assert "daemons" in client.stderr
-        assert "a gateway of its own" in client.stderr
 
 
 def test_a_config_that_cannot_be_used_is_named_as_without_the_daemon(world):

@@ -7,6 +7,8 @@ import pytest
 from tests.support.client import RESERVED, RpcFailure, text, value
 from tests.support.world import eventually
 
+pytestmark = pytest.mark.slow
+
 FORM = {"message": "Which?", "requestedSchema": {"type": "object", "properties": {}}}
 ANSWERS = {
     "elicitation/create": {"action": "accept", "content": {"colour": "red"}},

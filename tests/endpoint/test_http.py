@@ -10,6 +10,8 @@ import pytest
 from tests.support.client import MODERN, RESERVED, RpcFailure, text, value
 from tests.support.world import TOKEN, World, accept, eventually
 
+pytestmark = pytest.mark.slow
+
 INITIALIZE = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {}}
 ENVELOPE = {f"{RESERVED}protocolVersion": MODERN, f"{RESERVED}clientCapabilities": {}}
 BEARER = {"authorization": f"Bearer {TOKEN}"}

@@ -11,6 +11,8 @@ from tests.support.package import LocalPackage
 from tests.support.terminal import on_terminal
 from tests.support.world import accept, decline, eventually
 
+pytestmark = pytest.mark.slow
+
 HELLO = {"text": "hello"}
 
 
@@ -138,7 +140,6 @@ def test_auto_download_installs_and_lists_without_asking(world, package):
     assert "kid.echo" in [tool["name"] for tool in world.json("tools", "list")]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("source", ["pypi:no-such-package-for-gateway-tests", "npm:@gateway-tests/no-such-package"])
 def test_a_package_that_does_not_exist_leaves_nothing_and_the_others_working(world, source):
     client = world.configure({"bad": {"package": source}, "kid": world.child("kid")}).connect(answer=accept)

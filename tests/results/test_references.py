@@ -9,6 +9,8 @@ from gateway.stores.results import LocalResults
 from tests.support.client import RpcFailure, code, text, value
 from tests.support.world import accept, eventually
 
+pytestmark = pytest.mark.slow
+
 ROWS = [{"id": number, "name": f"row {number}"} for number in range(500)]
 IMAGE = {"type": "image", "data": "A" * 9000, "mimeType": "image/png"}
 

@@ -57,7 +57,7 @@ def test_pins_hold_while_they_cannot_be_written_and_are_written_later(world):
     client.call("kid_grow")
     eventually(lambda: "withheld" in str(client.wait(client.start("gateway_call_tool", {"name": "kid.grown"}))))
     assert client.tools().keys() == before
-    assert world.stderr.count("kept in memory") == 1
+    assert eventually(lambda: world.stderr.count("kept in memory")) == 1
 
     blocker.unlink()
     world.configure({"kid": world.child("kid"), "other": world.child("other")}, pinTools=True)

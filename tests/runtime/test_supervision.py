@@ -6,6 +6,8 @@ import pytest
 from tests.support.client import code, text, value
 from tests.support.world import CHILD, eventually, is_alive
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("ending", ["idle", "end of input", signal.SIGTERM, signal.SIGKILL])
 def test_nothing_of_a_stubborn_child_is_left(world, ending):
@@ -37,7 +39,7 @@ def test_listing_starts_no_child_once_it_is_known_and_first_calls_share_one_star
 def test_an_idle_child_stops_and_the_next_call_starts_it(world):
     client = world.configure({"kid": world.child("kid")}, idleTimeout=0.3).connect()
     pid = value(client.call("kid_inspect"))["pid"]
-    assert text(client.call("kid_sleep", {"seconds": 0.8})) == "slept 0.8"
+    assert client.call("kid_sleep", {"seconds": 0.8})["content"][0]["text"] == "slept 0.8"
     eventually(lambda: not is_alive(pid))
     assert value(client.call("kid_inspect"))["pid"] != pid
 

@@ -8,6 +8,8 @@ from tests.support.client import MODERN, RESERVED, RpcFailure, code, text, value
 from tests.support.package import LocalPackage
 from tests.support.world import TOKEN, World, accept, eventually
 
+pytestmark = pytest.mark.slow
+
 PROFILES = {
     "narrow": {
         "allow": ["kid.*", "workflow.*", "late.*"],
@@ -223,7 +225,6 @@ def test_deny_takes_listed_names_servers_and_the_gateways_own_tools(world):
     assert value(client.call("gateway_call_tool", {"name": "kid.lookup"}))
 
 
-@pytest.mark.slow
 def test_a_bundled_server_learns_the_true_caller(world):
     world.configure({"http": {"use": "http", "config": {"allow_localhost": True}}}, autoDownload=True)
     tokens = [world.json("tokens", "create", name)["token"] for name in ("ada", "bob")]

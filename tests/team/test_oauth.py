@@ -9,6 +9,8 @@ from tests.support.world import TOKEN, eventually
 from tests.team.person import log_in
 from tests.team.provider import AUDIENCE
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_call_says_how_to_sign_in_and_works_after_that(world, provider):
     client = world.configure({"far": {"url": provider.mcp_url}}).serve_http().connect()

@@ -6,6 +6,7 @@ from gateway.tools.listing.outputs import listed_output
 from gateway.tools.listing.subschemas import Unfit
 from tests.support.client import code, text, value
 from tests.support.odd_definitions import OddDefinitions
+from tests.support.world import eventually
 
 TEXT, INTEGER = {"type": "string"}, {"type": "integer"}
 
@@ -94,7 +95,7 @@ def test_repaired_tools_are_listed_and_their_calls_reach_the_server_as_it_wants_
         assert value(client.call("kid_odata", {name: 5, "top": "x"})).items() >= {"$top": 5, "top": "x"}.items()
 
     assert listed["kid_odd"] == {"name": "kid_odd", "description": "Cut ?", "inputSchema": {"type": "object"}}
-    assert "kid.odd is listed without its output schema" in world.stderr
+    assert eventually(lambda: "kid.odd is listed without its output schema" in world.stderr)
     assert "#/$defs/gone" in text(client.call("gateway_list_servers"))
 
 
@@ -124,4 +125,4 @@ def test_the_config_overrides_what_a_server_says_of_its_tools(world):
     assert value(client.call("gateway_search_tools", {"query": "penguins"}))["tools"][0]["name"] == "kid.echo"
     assert text(client.call("gateway_call_readonly_tool", {"name": "kid.echo", "arguments": {"text": "hi"}})) == "hi"
     assert code(client.call("gateway_call_readonly_tool", {"name": "kid.lookup"})) == "forbidden"
-    assert "did you mean 'readOnly'" in world.stderr
+    assert eventually(lambda: "did you mean 'readOnly'" in world.stderr)

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from gateway.tools.names import Claim, assign
 from tests.servers.support.site import Site
 from tests.support.client import RpcFailure, code, text, value
+from tests.support.world import eventually
 
 LEGAL = re.compile(r"[A-Za-z0-9_-]{1,50}")
 WORDS = st.text("ab_.- 天", max_size=4) | st.text(max_size=70)
@@ -96,7 +97,7 @@ def test_a_tool_with_an_invalid_schema_is_unlisted_but_found_and_callable(world)
     ]
     client = world.configure({"kid": world.child("kid", tools=tools)}).connect()
     assert children_tools(client) == {"kid_bare": {"name": "kid_bare", "inputSchema": {"type": "object"}}}
-    assert "kid.broken is left out" in world.stderr
+    assert eventually(lambda: "kid.broken is left out" in world.stderr)
     assert "kid.broken" in world.servers()["kid"]["warnings"][0]
     assert value(client.call("gateway_search_tools", {"query": "penguins"}))["tools"][0]["name"] == "kid.broken"
     assert value(client.call("kid_broken", {"n": 1}))["n"] == 1

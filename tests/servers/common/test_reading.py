@@ -9,7 +9,7 @@ import pytest
 from tests.servers.support.client import connect
 from tests.servers.support.site import Reply, redirect
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 LOCAL = {"allow_localhost": True, "host_delay": 0, "max_body_bytes": 100_000}
 URL = "https://shop.example/tea/"
@@ -124,7 +124,6 @@ async def test_what_an_element_says(parsing, templates, template, html, selector
     ] == values
 
 
-@pytest.mark.slow
 async def test_parsing_and_templates_agree_on_any_page(parsing, templates, template):
     selectors = ["div", "td", "li, b", "p:contains(Red)", "dt + dd", "pre", "a@href", "img@src"]
     selectors += ["//div", "//table/tr/td", "//tbody//b", "//*[@hidden]"]

@@ -10,7 +10,7 @@ from mcp.shared.exceptions import MCPError
 from tests.servers.support.client import ERAS, ROOT, connect
 from tests.servers.support.conventions import check_tools
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 SAMPLE = "tests.servers.common.sample_server"
 
 

@@ -10,7 +10,7 @@ from tests.servers.support.client import ERAS, connect
 from tests.servers.support.conventions import check_tools
 from tests.servers.support.site import Reply, Site, redirect
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 JSON = {"Content-Type": "application/json"}
 
 

@@ -5,7 +5,7 @@ import pytest
 from tests.servers.support.client import connect
 from tests.servers.support.pdfs import SCAN, pdf
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 PARAGRAPHS = [
     "The harbour of New Haven will get a tidal turbine next spring, the council said on Monday.",
     "Dr. Ann Lee, who leads the project, expects the tidal turbine to power 3.5 thousand homes around the harbour.",

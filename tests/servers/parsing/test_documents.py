@@ -17,7 +17,7 @@ from tests.servers.support.client import connect
 from tests.servers.support.documents import by_libreoffice, by_pandoc, by_reportlab, scan, with_part
 from tests.support.programs import require
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 LETTER = "\n".join(
     f"Order {number} left the warehouse on Monday, and should reach you within a week." for number in range(4100, 4106)
@@ -59,7 +59,6 @@ async def test_a_document_becomes_markdown(parsing, site, kind):
         assert piece in found["markdown"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "new_kind"),
     [
@@ -226,7 +225,6 @@ async def test_a_filled_form_gives_its_values(parsing):
     assert (await read(parsing, data))["markdown"].endswith(values)
 
 
-@pytest.mark.slow
 async def test_scanned_pages_are_read_by_ocr():
     require("tesseract", "install the package tesseract-ocr")
     stamp = "Filed with the registry of the district court on 4 March 2026, case 17/2026"
@@ -240,7 +238,6 @@ async def test_scanned_pages_are_read_by_ocr():
         assert "no language 'xyz'" in (await read(parsing, data, lang="xyz"))["warnings"][0]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("config", "reason"),
     [({"tesseract_path": "no-such-program"}, "Tesseract was not found"), ({"ocr_seconds": 0}, "OCR ran out of time")],
@@ -253,7 +250,6 @@ async def test_a_scan_that_is_not_read_is_told(config, reason):
     assert found["warnings"][0].startswith(f"The scan on pages 1,3-4 was not read: {reason}")
 
 
-@pytest.mark.slow
 async def test_a_path_as_people_give_it(tmp_path):
     (allowed := tmp_path / "papers").mkdir()
     for path in (allowed / unicodedata.normalize("NFD", "résumé.docx"), tmp_path / "other.docx"):

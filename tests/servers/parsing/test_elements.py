@@ -6,7 +6,7 @@ from bs4 import BeautifulSoup
 
 from tests.servers.support.client import connect
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 PRICES = "<div class='price'>$10</div><p>or</p><div class='price sale' hidden>$20</div>"
 
 

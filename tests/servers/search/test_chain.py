@@ -8,7 +8,7 @@ from tests.servers.support.browser import held, require_chromium
 from tests.servers.support.client import connect
 from tests.servers.support.site import Reply
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 def statuses(reply):
@@ -107,7 +107,6 @@ async def test_searches_are_spaced_and_a_missing_setting_is_named(site):
     assert len(site.requests) == 1
 
 
-@pytest.mark.slow
 async def test_bing_is_rendered_where_there_is_a_browser(site):
     require_chromium()
     site.add("/late", replies.bing(HITS))

@@ -2,7 +2,7 @@ import anyio
 import pytest
 from redis import Redis
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 MISSING = {"found": False, "value": None}
 

@@ -9,7 +9,7 @@ import pytest
 
 from tests.servers.support.client import connect
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 KETTLE, MUG = {"sku": "007", "name": "Kettle"}, {"sku": "8", "name": "Mug"}
 

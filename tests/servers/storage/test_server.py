@@ -4,7 +4,7 @@ from tests.servers.support.client import connect
 from tests.servers.support.conventions import check_tools
 from tests.support.world import free_port
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 CALLS = {
     "postgres": ("sql_query", {"sql": "SELECT 1"}),
@@ -70,7 +70,6 @@ async def test_the_settings_for_files_and_limits(tmp_path):
     assert (tmp_path / "a.csv").read_bytes() == "a\r\né\r\n".encode("utf-8-sig")
 
 
-@pytest.mark.slow
 def test_the_aliases_through_the_gateway(world, postgres, redis, mongo):
     def entry(alias, server, **config):
         address = {"host": "127.0.0.1", "port": server.port}

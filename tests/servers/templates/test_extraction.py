@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 URL = "https://shop.example/tea/list"
 SHOP = """<title>Shop</title><h1> Tea<b>pots</b>

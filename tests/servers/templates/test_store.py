@@ -7,7 +7,7 @@ import pytest
 from tests.servers.support.client import connect
 from tests.servers.support.conventions import check_tools
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 async def test_listings_and_examples(site):
@@ -97,7 +97,6 @@ async def test_an_id_is_never_a_path_and_a_shared_name_picks_nothing(templates, 
     assert (await templates.failure("delete_template", template_id="Test")).startswith("ambiguous_template: ")
 
 
-@pytest.mark.slow
 def test_templates_outlive_the_install_and_the_alias_shares_them(world, site):
     config = {"allow_localhost": True}
     world.configure(

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from tests.servers.support.client import ERAS, connect
 from tests.servers.support.conventions import check_tools
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 PRODUCT = {
     "product_name": {"type": "string", "required": True, "minlength": 1},
     "price": {"type": "float", "required": True, "min": 0},

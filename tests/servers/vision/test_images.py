@@ -8,7 +8,7 @@ from tests.servers.support.client import connect
 from tests.servers.vision.provider import bodies, label, pictures_in
 from tests.support.programs import require
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 def sideways(path):

@@ -11,7 +11,7 @@ from tests.servers.support.site import Reply
 from tests.servers.vision import provider as stand_ins
 from tests.servers.vision.provider import KEY, PATH, bodies, refuses, says, settings_for, words_in
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 FINDINGS = {"summary": "A label.", "observations": ["$49.99"], "interpretations": [], "uncertainty": []}
 PRICE = {"type": "object", "properties": {"price": {"type": "number", "minimum": 0}}, "required": ["price"]}
