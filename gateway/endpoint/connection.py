@@ -55,6 +55,7 @@ class Connection:
         return any(method != LISTEN for method in self.peer.serving) or bool(self._endpoint.parked_calls)
 
     def close(self) -> None:
+        self._gateway.supervisor.note_disconnected(self.client)
         self._watcher.close()
         self._background.cancel()
         self.peer.close(RpcError(INTERNAL_ERROR, "The client has left."))
@@ -168,6 +169,7 @@ class Connection:
         self.client.between_calls = between_calls
         self.client.name = str(as_object(between_calls.info).get("name") or "")[:200]
         await self._gateway.registries.locate(Caller(self.client, between_calls.identity))  # It cannot be asked yet.
+        self._gateway.supervisor.note_connected(self.client)
         self._endpoint.discover(self._endpoint.registry(between_calls))
 
     async def _in_project(self, method: Method, params: Json, caller: Caller) -> Json:

@@ -43,6 +43,10 @@ class Supervisor:
         self.starts: Counter[str] = Counter()
         self.restarts: Counter[str] = Counter()
         """Starts after a failure. Both are by the server's qualified name."""
+        self.clients: list[Client] = []
+        """The MCP clients that are connected."""
+        self.observers: list[Callable[[], None]] = []
+        """Told when an instance changes its state, and when a client comes or goes."""
         self._reload_config = reload_config
         self._status_files = StatusFiles(source.home.run)
         self._publishing = Coalesced(lambda: self._status_files.write(self._statuses()))
@@ -116,6 +120,17 @@ class Supervisor:
             if instance.owner is client and (link := instance.open_link) and link.era is Era.LEGACY:
                 link.peer.notify("notifications/roots/list_changed")
 
+    def note_connected(self, client: Client) -> None:
+        if client.is_connection and client not in self.clients:
+            self.clients.append(client)
+            self._announce()
+
+    def note_disconnected(self, client: Client) -> None:
+        """What runs for it ends only with `leave`."""
+        if client in self.clients:
+            self.clients.remove(client)
+            self._announce()
+
     def leave(self, client: Client) -> None:
         for instance in self.pool if client.window else ():
             manifest, link = instance.server.spec.manifest, instance.open_link
@@ -138,6 +153,11 @@ class Supervisor:
             self.starts[instance.key.server] += 1
             self.restarts[instance.key.server] += bool(instance.lifecycle.failures)
         self._publishing.request()
+        self._announce()
+
+    def _announce(self) -> None:
+        for observer in self.observers:
+            observer()
 
     def _statuses(self) -> list[InstanceStatus]:
         return [

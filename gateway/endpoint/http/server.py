@@ -72,7 +72,7 @@ async def _serve(endpoint: Endpoint, policy: Policy, listener: socket.socket, on
         *operations_routes(endpoint, metrics, draining),
         *plain_routes(endpoint),
     ]
-    routes += Panel(endpoint, policy).routes()
+    routes += Panel(endpoint, policy, mcp.ending).routes()
     if oidc := endpoint.gateway.config.settings.oidc:
         from gateway.endpoint.http.oidc import accept_jwts
 

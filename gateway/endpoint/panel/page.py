@@ -1,14 +1,20 @@
-"""The panel as one document, so that the token in its link is all that it needs."""
+"""The panel as one document, so that the token in its link is all that it needs, and one hash covers all its code."""
 
 import base64
 import functools
 import hashlib
+import posixpath
+import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from starlette.responses import HTMLResponse
 
 _STATIC = Path(__file__).with_name("static")
-_SCRIPTS = ("dom.js", "api.js", "form.js", "output.js", "servers.js", "tester.js", "main.js")
+_INCLUDE = re.compile(r"<!-- include (\S+) -->")
+# The only forms of `import` and `export` that the scripts may use.
+_IMPORT = re.compile(r'^import (\{[\w\s,]*\}) from "(.+?)";', re.MULTILINE)
+_EXPORT = re.compile(r"^export ((?:const|class|function|async function)\*? (\w+))", re.MULTILINE)
 
 
 def page(status: int) -> HTMLResponse:
@@ -25,8 +31,9 @@ def page(status: int) -> HTMLResponse:
 
 @functools.cache
 def _assembled() -> tuple[str, str]:
-    html, style = _read("index.html"), _read("style.css")
-    script = "".join(['"use strict";\n', *map(_read, _SCRIPTS)])
+    html = _INCLUDE.sub(lambda match: _read(match[1]), _read("index.html"))
+    style = _read("shell/style.css") + "".join(map(_read, sorted(_STATIC.glob("*/screen.css"))))
+    script = _linked("main.js")
     policy = (
         f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; connect-src 'self'; "
         "img-src data:; media-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -36,7 +43,33 @@ def _assembled() -> tuple[str, str]:
     return html.replace("<script></script>", f"<script>{script}</script>"), policy
 
 
-def _read(name: str) -> str:
+def _linked(entry: str) -> str:
+    """A module and all that it imports as one script, in which each keeps its own scope."""
+    code: dict[str, str] = {}
+    imports: dict[str, list[str]] = {}
+    unread = [entry]
+    while unread:
+        if (name := unread.pop()) not in code:
+            code[name], imports[name] = _as_function(name)
+            unread += imports[name]
+    in_order = TopologicalSorter(imports).static_order()
+    return "".join(['"use strict";\nconst modules = {};\n', *(code[name] for name in in_order)])
+
+
+def _as_function(name: str) -> tuple[str, list[str]]:
+    """The module as a statement that runs it and keeps its exports, and the modules that must have run before."""
+    source, imported = _read(name), []
+
+    def take(match: re.Match[str]) -> str:
+        imported.append(posixpath.normpath(posixpath.join(posixpath.dirname(name), match[2])))
+        return f'const {match[1]} = modules["{imported[-1]}"];'
+
+    exports = ", ".join(match[2] for match in _EXPORT.finditer(source))
+    body = _EXPORT.sub(r"\1", _IMPORT.sub(take, source))
+    return f'modules["{name}"] = (() => {{\n{body}return {{ {exports} }};\n}})();\n', imported
+
+
+def _read(name: str | Path) -> str:
     return (_STATIC / name).read_text(encoding="utf-8")
 
 

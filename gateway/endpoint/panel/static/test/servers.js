@@ -1,7 +1,15 @@
+import { act } from "../shell/api.js";
+import { byId, duration, element, hint, redraw, table } from "../shell/dom.js";
+
 const stateText = (state) => state.replace("_", " ");
 
+export function showAlert(message) {
+  byId("alert").textContent = message;
+  byId("alert").hidden = !message;
+}
+
 // The list of servers, and the state, calls and log of the chosen one.
-class Servers {
+export class Servers {
   all = [];
   tools = {};
   chosen = null;

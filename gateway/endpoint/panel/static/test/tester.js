@@ -1,5 +1,11 @@
+import { act } from "../shell/api.js";
+import { byId, duration, element, hint, isObject, parseJson } from "../shell/dom.js";
+import { SchemaForm } from "./form.js";
+import { outputNodes, progressNodes } from "./output.js";
+import { showAlert } from "./servers.js";
+
 // The chosen tool: its form, its last call, and its examples.
-class Tester {
+export class Tester {
   tool = null;
   last = null;
   running = null;
@@ -70,7 +76,8 @@ class Tester {
   switchInput() {
     const toggle = byId("raw-input");
     const values = this.readArguments(!toggle.checked, false);
-    values ? this.fill(values) : (toggle.checked = !toggle.checked);
+    if (values) this.fill(values);
+    else toggle.checked = !toggle.checked;
     byId("json").hidden = !toggle.checked;
     byId("fields").hidden = toggle.checked;
   }
@@ -78,7 +85,8 @@ class Tester {
   async execute() {
     const input = this.tool && !this.running && this.readArguments(byId("raw-input").checked, true);
     if (!input) return;
-    const running = (this.running = new AbortController());
+    const running = new AbortController();
+    this.running = running;
     const onProgress = (progress) => this.showState(progressNodes(progress), []);
     this.last = null;
     onProgress();

@@ -1,5 +1,7 @@
+import { asText, element, hint, isObject, parseJson } from "../shell/dom.js";
+
 // A form made from a JSON Schema. An empty field leaves its argument out.
-class SchemaForm {
+export class SchemaForm {
   constructor(schema) {
     const required = Array.isArray(schema.required) ? schema.required : [];
     this.fields = Object.entries(schema.properties ?? {}).map(
@@ -79,7 +81,7 @@ class Field {
 
   // Whether the field now holds exactly that value.
   fill(value) {
-    const position = this.choices?.findIndex((choice) => choice === value);
+    const position = this.choices?.indexOf(value);
     this.control.value = value === undefined || position < 0 ? "" : this.choices ? position : asText(value, 2);
     try {
       return JSON.stringify(this.read(false)) === JSON.stringify(value);

@@ -1,3 +1,5 @@
+import { asText, element, hint, isObject, table } from "../shell/dom.js";
+
 const MAX_ROWS = 500;
 const MAX_COLUMNS = 30;
 const MAX_CELL_CHARS = 400;
@@ -7,7 +9,7 @@ const cut = (text, limit) => (text.length > limit ? `${text.slice(0, limit)}… 
 const preformatted = (value, className = "") => element("pre", { className }, cut(asText(value, 2), MAX_TEXT_CHARS));
 const isRecords = (value) => Array.isArray(value) && value.length > 0 && value.every((item) => isObject(item) && !JSON.isRawJSON?.(item));
 
-function outputNodes({ result, value }, { raw }) {
+export function outputNodes({ result, value }, { raw }) {
   if (raw) return [preformatted(result)];
   const blocks = [result.content ?? []].flat().filter(isObject);
   const words = blocks.filter((block) => block.type === "text").map((block) => block.text).join("\n");
@@ -40,7 +42,7 @@ function blockNode(block) {
   return block.type === "audio" ? element("audio", { src, controls: true }) : preformatted(block);
 }
 
-function progressNodes({ message, progress, total } = {}) {
+export function progressNodes({ message, progress, total } = {}) {
   const bar = element("progress", total ? { max: total, value: progress } : {});
   bar.ariaLabel = "Progress";
   return [hint(asText(message ?? "Running…")), bar];

@@ -1,54 +1,23 @@
-"""The panel, in real Chromium."""
+"""The testing page, in real Chromium."""
 
 import base64
 import json
 import re
-import subprocess
 
-import httpx2
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.panel.support import MARKUP, button, start_panel
 from tests.support.client import value
-from tests.support.programs import require
-from tests.support.world import TOKEN, Served, eventually
+from tests.support.world import TOKEN, eventually
 
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=30_000)
 
 SQUARE = base64.b64encode(b'<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"/>').decode()
-MARKUP = "<img src=x onerror=\"document.title='hacked'\"><b>bold</b>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        chromium = require("chromium", "apt install chromium")
-        # Only loopback resolves, so nothing of the browser's own leaves the machine.
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-        )
-
-
-@pytest.fixture
-def page(browser):
-    with browser.new_context() as context:
-        page, problems = context.new_page(), []
-        page.on("pageerror", problems.append)
-        page.on("console", lambda message: "Content Security Policy" in message.text and problems.append(message.text))
-        yield page
-        assert not problems
 
 
 def open_panel(page, world):
-    command = [*world.program, "panel", "--port", "0"]
-    process = world.stack.enter_context(subprocess.Popen(command, env=world.env, stdout=subprocess.PIPE, text=True))
-    world.stack.callback(Served(process, "", world.stack).stop)
-    page.goto(process.stdout.readline())
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
+    page.goto(f"{start_panel(world).address}#/test")
 
 
 def field(page, name):
@@ -104,7 +73,7 @@ def test_by_keyboard_in_a_narrow_window_markup_stays_text_and_images_show(page, 
     world.configure({"odd": odd, "kid": world.child("kid")}).run("servers", "refresh", "--all")
     open_panel(page, world)
     expect(page.locator("#description")).to_have_text(MARKUP)
-    expect(page.get_by_label("Server", exact=True)).to_contain_text("kid")
+    expect(page.locator("#server")).to_contain_text("kid")
 
     page.keyboard.press("/")
     page.keyboard.type("kid.mirror\n")
@@ -115,7 +84,7 @@ def test_by_keyboard_in_a_narrow_window_markup_stays_text_and_images_show(page, 
     page.keyboard.press("Control+Enter")
     expect(page.locator("#output td")).to_have_text([MARKUP, str(2**60 + 1)])
     expect(page.locator("#output img")).to_have_js_property("naturalWidth", 7)
-    assert (page.title(), page.locator("b").count()) == ("MCP Testing Panel", 0)
+    assert (page.title(), page.locator("b").count()) == ("Test · gateway", 0)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
     page.get_by_label("Raw JSON").check()
@@ -132,14 +101,3 @@ def test_a_call_can_be_cancelled_and_a_server_restarted(page, world):
     eventually(lambda: world.events("kid", "cancelled"))
     button(page, "Restart").click()
     expect(page.locator("#details-facts")).to_contain_text(re.compile(rf"running · process (?!{pid}\b)"))
-
-
-def test_the_panel_needs_its_token_even_without_auth(page, world):
-    served = world.configure({"kid": world.child("kid")}).serve_http("--no-auth")
-    assert page.goto(f"{served.address}/panel").status == 401
-    expect(page.get_by_role("alert")).to_contain_text("gateway panel")
-    assert httpx2.post(f"{served.address}/panel/install", json={"name": "kid"}, trust_env=False).status_code == 401
-    opened = page.goto(f"{served.address}/panel?token={TOKEN}")
-    assert opened.status == 200
-    assert "default-src 'none'" in opened.headers["content-security-policy"]
-    assert "unsafe" not in opened.headers["content-security-policy"]

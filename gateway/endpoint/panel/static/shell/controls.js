@@ -1,0 +1,85 @@
+// Buttons, toasts and dialogs.
+import { byId, element } from "./dom.js";
+
+const TOAST_MS = 10_000;
+
+// The second click of a double click reaches no button, not even one that has moved under the pointer meanwhile.
+// A button that is meant to be clicked in quick succession, such as "Next page", has the class `repeats`.
+document.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button:not(.repeats)")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
+
+// A click handler that ignores clicks until `work` has ended, and shows why it failed.
+export function oneAtATime(work, onFailure = showFailure) {
+  return async ({ currentTarget }) => {
+    if (currentTarget.ariaBusy === "true") return;
+    currentTarget.ariaBusy = "true"; // A disabled button would lose the focus.
+    try {
+      await work();
+    } catch (error) {
+      onFailure(error);
+    } finally {
+      currentTarget.ariaBusy = null;
+    }
+  };
+}
+
+export const button = (label, work, properties = {}) => element("button", { type: "button", onclick: oneAtATime(work), ...properties }, label);
+
+// `offers` are buttons by their labels, such as `{ Undo: work }`.
+export function toast(text, offers = {}) {
+  const node = showToast(text, offers, { className: "toast" });
+  const expire = () => (node.matches(":hover, :focus-within") ? setTimeout(expire, TOAST_MS) : node.remove());
+  setTimeout(expire, TOAST_MS);
+}
+
+// It stays until it is dismissed, or until there is other news.
+export function showFailure(error) {
+  showToast(error.message, {}, { className: "toast failure", role: "alert" });
+}
+
+function showToast(text, offers, properties) {
+  const offered = Object.entries(offers).map(([label, work]) => button(label, () => work().then(() => node.remove()), { className: "small" }));
+  const dismiss = button("✕", () => node.remove(), { className: "small dismiss", ariaLabel: "Dismiss" });
+  const node = element("div", properties, element("p", {}, text), ...offered, dismiss);
+  byId("toasts").replaceChildren(node);
+  return node;
+}
+
+// Opens a modal dialog, and gives what the chosen button's work gave: undefined after Escape, or once `signal` aborts.
+// `choices` are the buttons by their labels, and the last is the main one. Null stands for one that only closes.
+// If the work throws, the dialog stays open and says why.
+export function dialog({ title, body = [], choices, className = "", signal }) {
+  const { promise, resolve } = Promise.withResolvers();
+  const problem = element("p", { className: "problem", role: "alert" });
+  const showProblem = (error) => {
+    problem.textContent = error.message;
+    problem.scrollIntoView({ block: "nearest" });
+  };
+  const buttons = Object.entries(choices).map(([label, work]) => {
+    const choose = async () => {
+      problem.textContent = "";
+      resolve(await work?.());
+      node.close();
+    };
+    return element("button", { type: "button", onclick: oneAtATime(choose, showProblem) }, label);
+  });
+  Object.assign(buttons.at(-1), { type: "submit", className: "primary" });
+  const actions = element("div", { className: "actions" }, ...buttons);
+  const form = element("form", { noValidate: true, onsubmit: (event) => event.preventDefault() }, element("h2", {}, title), ...body, problem, actions);
+  const node = element("dialog", { className, ariaLabel: title }, form);
+  node.onclose = () => {
+    node.remove();
+    resolve(undefined);
+  };
+  signal?.addEventListener("abort", () => node.close());
+  document.body.append(node);
+  node.showModal();
+  return promise;
+}
