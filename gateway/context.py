@@ -92,6 +92,15 @@ class Client:
     """The config and the roots from which `project` was worked out."""
 
 
+@dataclass(slots=True)
+class Parent:
+    """The call of a tool that runs inside the gateway, as the calls that it makes in turn know it."""
+
+    run: str | None
+    """The entry of the activity that they are steps of."""
+    has_called: bool = False
+
+
 @dataclass(slots=True, eq=False)
 class Caller:
     """A client during one request."""
@@ -110,10 +119,15 @@ class Caller:
     """The call is made by one of the gateway's own tools, and so for a model, never for the page of an MCP App."""
     trace: Json = field(default_factory=dict)
     """For the calls that a workflow or a tool of the gateway's own makes."""
+    parent: Parent | None = None
     on_question: Callable[[str, Json], Awaitable[Json]] | None = None
     on_consent: AskConsent | None = None
     on_progress: Callable[[Json], None] | None = None
     on_log: Callable[[Json], None] | None = None
+
+    @property
+    def run(self) -> str | None:
+        return self.parent.run if self.parent else None
 
     def may_use(self, full_name: str, *, read_only: bool = True) -> bool:
         return self.profile is None or self.profile.permits(full_name, read_only=read_only)

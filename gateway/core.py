@@ -7,6 +7,7 @@ import logging
 from pathlib import Path
 from typing import Any, Self
 
+from gateway.activity.log import Activity
 from gateway.builtin.tools import BuiltinTools
 from gateway.calls.pipeline import Pipeline
 from gateway.calls.replies import Replies
@@ -15,7 +16,7 @@ from gateway.errors import GatewayError
 from gateway.files import stamp
 from gateway.management.servers import ServerManager
 from gateway.management.status import ServerStatus
-from gateway.protocol.codec import Json
+from gateway.protocol.codec import Json, as_object
 from gateway.protocol.content import raise_if_failed, value_of
 from gateway.results.references import References
 from gateway.runtime.supervisor import Supervisor
@@ -42,21 +43,24 @@ class Gateway:
         self, config: Config, *, on_consent: ConsentCallback | None = None, warn: Warn = logger.warning
     ) -> None:
         self.stores = Stores.open(config)
-        self.supervisor = Supervisor(config.source, self._reload_if_following)
-        self.registries = Registries(config, self.supervisor)
+        self.activity = Activity(lambda: self.config)
+        self.supervisor = Supervisor(config.source, self._reload_if_following, self.activity)
+        self.registries = Registries(config, self.supervisor, self.activity.note_config)
         self.finder = Finder(self.registries, config)
         self.references = References(self.stores.results)
-        self.pipeline = Pipeline(self.registries, self.supervisor, self.references, self.stores)
+        self.pipeline = Pipeline(self.registries, self.supervisor, self.references, self.stores, self.activity)
         self.replies = Replies(self.registries, self.pipeline, self.references)
         self.workflows = Workflows(self.pipeline, self.supervisor)
-        self.manager = ServerManager(self.registries, self.supervisor, self.pipeline.breaker)
+        self.manager = ServerManager(self.registries, self.supervisor, self.pipeline.breaker, self.activity)
         self.registries.providers += [
             self.workflows,
             BuiltinTools(self.replies, self.finder, self.manager, self.workflows),
         ]
         self.registry: Registry = self.registries.open(config, warn)
         """Of the workspace that `config` was loaded for."""
-        client = Client(config.workspace, Overrides(reply_within=0), is_alone=True, project=config.project)
+        client = Client(
+            config.workspace, Overrides(reply_within=0), is_alone=True, project=config.project, name="python"
+        )
         self.caller = Caller(client, on_consent=as_coroutine(on_consent) if on_consent else None)
         """On whose behalf the methods below act."""
         self._background = Background()
@@ -113,12 +117,13 @@ class Gateway:
             await registry.close()
         await self.supervisor.close()
         await self.pipeline.cache.close()
+        await self.activity.close()
         await self.stores.close()
 
     async def call(self, name: str, arguments: Json | None = None, /, **keywords: Any) -> Any:
         """The tool's value. Raises `CallError`, or its subclass `ToolError` if the tool itself reports a failure."""
         if arguments is None and isinstance(keywords.get("arguments"), dict):
-            tool = await self.pipeline.lookup.tool(name, self.caller)
+            tool = await self.pipeline.lookup.tool(name, self.caller, keywords["arguments"])
             arguments = None if "arguments" in properties_of(tool.input_schema) else keywords.pop("arguments")
         result = await self.call_raw(name, {**(arguments or {}), **keywords})
         raise_if_failed(result)
@@ -126,15 +131,21 @@ class Gateway:
 
     async def call_raw(self, name: str, arguments: Json | None = None) -> Json:
         """The tool's whole result as MCP has it, with any images and `isError`."""
-        return await self.pipeline.call(await self.pipeline.lookup.tool(name, self.caller), arguments, self.caller)
+        tool = await self.pipeline.lookup.tool(name, self.caller, arguments)
+        return await self.pipeline.call(tool, arguments, self.caller)
 
     async def run_workflow(self, workflow: Workflow | Json | str, inputs: Json | None = None) -> Any:
         """One in Python, a definition, or the name of a configured one. A failed step raises `WorkflowError`."""
         if isinstance(workflow, str):
             return await self.call(f"workflow.{workflow.removeprefix('workflow.')}", inputs)
-        if isinstance(workflow, Workflow):
-            return await workflow.run_with(self.workflows.new_run(workflow.name, self.caller), inputs or {})
-        return await self.workflows.run_written(workflow, inputs, self.caller)
+
+        async def run(caller: Caller) -> Any:
+            if isinstance(workflow, Workflow):
+                return await workflow.run_with(self.workflows.new_run(workflow.name, caller), inputs or {})
+            return await self.workflows.run_written(workflow, inputs, caller)
+
+        name = workflow.name if isinstance(workflow, Workflow) else as_object(workflow).get("name") or "unnamed"
+        return await self.pipeline.noter.run(name, inputs, self.caller, run)
 
     def get_tool(self, name: str) -> Tool:
         """By `server.tool` or `server_tool`. Raises `UnknownName`."""

@@ -168,7 +168,7 @@ class BuiltinTools:
         return await self._replies.call(arguments["name"], arguments.get("arguments"), caller)
 
     async def _call_read_only(self, arguments: Json, caller: Caller) -> Json:
-        tool = await self._replies.pipeline.lookup.tool(arguments["name"], caller)
+        tool = await self._replies.pipeline.lookup.tool(arguments["name"], caller, arguments.get("arguments"))
         if not tool.is_read_only or tool.annotations.get("openWorldHint") is True:
             reason = "reaches the open world" if tool.is_read_only else "is not marked read-only"
             raise CallError(Code.FORBIDDEN, f"{tool.full_name} {reason}. Call it with gateway_call_tool.")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from gateway.context import Caller
 from gateway.errors import CallError, Code, UnknownName
@@ -25,16 +25,22 @@ class Lookup:
 
     registries: Registries
     supervisor: Supervisor
+    on_refusal: Callable[[str, Any, Caller, BaseException], None]
 
-    async def tool(self, name: str, caller: Caller) -> Tool:
+    async def tool(self, name: str, caller: Caller, arguments: Any = None) -> Tool:
+        """A failure ends the call, and so goes into the activity, along with the call's `arguments`."""
         registry = self.registries.of(caller.client)
 
         def look() -> Tool | None:
             return registry.catalog.by_name.get(name)
 
-        if tool := look() or await self._list_servers_for(name, registry, caller, look):
-            return tool
-        raise registry.unknown_tool(name, caller)
+        try:
+            if tool := look() or await self._list_servers_for(name, registry, caller, look):
+                return tool
+            raise registry.unknown_tool(name, caller)
+        except BaseException as error:
+            self.on_refusal(name, arguments, caller, error)
+            raise
 
     async def prompt(self, name: str, caller: Caller) -> Prompt:
         registry = self.registries.of(caller.client)

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from functools import partial, reduce
 from typing import Any
 
+from gateway.activity.log import Activity
+from gateway.calls.activity import NoteActivity
 from gateway.calls.admission import ResolveReferences, authorise, run_local, validate
 from gateway.calls.breaker import Breaker
 from gateway.calls.cache import Cache
@@ -29,15 +31,18 @@ from gateway.tools.tool import Tool
 
 
 class Pipeline:
-    def __init__(self, registries: Registries, supervisor: Supervisor, references: References, stores: Stores) -> None:
-        self.lookup = Lookup(registries, supervisor)
+    def __init__(
+        self, registries: Registries, supervisor: Supervisor, references: References, stores: Stores, activity: Activity
+    ) -> None:
+        self.noter = NoteActivity(activity, registries)
+        self.lookup = Lookup(registries, supervisor, self.noter.refused)
         self.record = Record()
         self.breaker = Breaker()
         self.slots = TakeSlots()
         self.resolver = ResolveReferences(references)
         self.cache = Cache(stores, supervisor.installer)
         rates = stores.rates
-        admit: list[Stage] = [self.record, authorise, self.resolver, validate, run_local]
+        admit: list[Stage] = [self.noter, self.record, authorise, self.resolver, validate, run_local]
         recall: list[Stage] = [PublishLinks(registries), TellOfRestarts(), self.cache]
         protect: list[Stage] = [TakeLease(supervisor.pool), self.breaker, LimitServerRate(rates)]
         deliver: list[Stage] = [Install(supervisor), retry, start, RecheckPin(registries), limit_time, self.slots]
@@ -51,7 +56,11 @@ class Pipeline:
     async def call(self, tool: Tool, arguments: Any, caller: Caller, params: Json | None = None) -> Json:
         """The tool's result as MCP has it. `params` are the rest of a client's request."""
         if not isinstance(arguments, dict):
-            arguments = await self.as_object(arguments, f"The arguments of {tool.full_name}", caller)
+            try:
+                arguments = await self.as_object(arguments, f"The arguments of {tool.full_name}", caller)
+            except CallError as error:
+                self.noter.refused(tool.full_name, arguments, caller, error)
+                raise
         arguments = tool.listed_input.own_arguments(arguments)
         params = {**(params or {"_meta": caller.trace}), "name": tool.name, "arguments": arguments}
         return await self._call_tool(Call("tools/call", params, caller, tool.full_name, tool.upstream, tool))

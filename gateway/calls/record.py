@@ -34,14 +34,10 @@ class Record:
         started, outcome = time.monotonic(), "error"
         try:
             result = await call_next(call)
-            is_cached = as_object(result.get("_meta")).get("gateway/cached")
-            outcome = "tool_error" if result.get("isError") else "cached" if is_cached else "ok"
+            outcome = outcome_of(result)
             return result
-        except CallError as error:
-            outcome = str(error.code)
-            raise
-        except asyncio.CancelledError:
-            outcome = "cancelled"
+        except BaseException as error:
+            outcome = outcome_of_error(error)
             raise
         finally:
             seconds = time.monotonic() - started
@@ -50,3 +46,15 @@ class Record:
             )
             for observer in self.observers:
                 observer(record)
+
+
+def outcome_of(result: Json) -> str:
+    if result.get("isError"):
+        return "tool_error"
+    return "cached" if "_meta" in result and as_object(result["_meta"]).get("gateway/cached") else "ok"
+
+
+def outcome_of_error(error: BaseException) -> str:
+    if isinstance(error, CallError):
+        return str(error.code)
+    return "cancelled" if isinstance(error, asyncio.CancelledError) else "error"

@@ -23,7 +23,8 @@ class Replies:
         view = ClientView(registry, caller)
 
         async def run(caller: Caller) -> Json:
-            return await self.pipeline.call(await self.pipeline.lookup.tool(name, caller), arguments, caller, params)
+            tool = await self.pipeline.lookup.tool(name, caller, arguments)
+            return await self.pipeline.call(tool, arguments, caller, params)
 
         def limit() -> int:
             return view.max_result_chars(registry.catalog.by_name.get(name))

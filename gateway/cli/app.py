@@ -13,7 +13,21 @@ from typing import Annotated
 import typer
 
 from gateway import __version__
-from gateway.cli import cache, clients, daemon, doctor, entries, leaving, panel, serve, servers, team, tools, workflows
+from gateway.cli import (
+    activity,
+    cache,
+    clients,
+    daemon,
+    doctor,
+    entries,
+    leaving,
+    panel,
+    serve,
+    servers,
+    team,
+    tools,
+    workflows,
+)
 from gateway.cli.invocation import Invocation, add_commands, group, invocation
 from gateway.cli.output import LOG_FORMAT, fail
 from gateway.errors import GatewayError, UsageError
@@ -36,6 +50,7 @@ add_commands(
     leaving.disconnect,
     leaving.export,
     doctor.doctor,
+    activity.activity,
     serve.token,
     panel.panel,
     panel.extension,

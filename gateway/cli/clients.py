@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from gateway.cli.config_edits import edits_config
 from gateway.cli.entries import undo_last
 from gateway.cli.invocation import invocation
 from gateway.cli.output import FAILURE, confirm, note, print_error, print_plan, report
@@ -30,6 +31,7 @@ NoInstall = Annotated[bool, typer.Option("--no-install", help="Do not offer to i
 Global = Annotated[bool, typer.Option("--global", help="Offer a project's servers in every folder.")]
 
 
+@edits_config
 def import_(
     origin: Annotated[str | None, typer.Argument(metavar="FILE|CLIENT", help=f"{CLIENT_NAMES}. Default: all.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be added.")] = False,
@@ -66,6 +68,7 @@ def import_(
         note(f"Their secrets are in {source.env_file}, which only you can read.")
 
 
+@edits_config
 def connect(
     client: ClientName,
     print_only: Annotated[bool, typer.Option("--print", help="Print the lines to paste, and change nothing.")] = False,

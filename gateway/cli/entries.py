@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from gateway.cli.config_edits import edits_config
 from gateway.cli.invocation import invocation
 from gateway.cli.output import confirm, note, print_json, print_table, report
 from gateway.errors import ConfigError, UnknownName, UsageError
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 Names = Annotated[list[str], typer.Argument(help="Servers, as the config names them.")]
 
 
+@edits_config
 def init(empty: Annotated[bool, typer.Option("--empty", help="Leave out the bundled servers.")] = False) -> None:
     """Write a config of your own, starting from the built-in one."""
     from gateway.files import write_atomically
@@ -69,6 +71,7 @@ def available(
         note(f"No server fits {query!r}.{'' if online else ' --online searches the official MCP Registry too.'}")
 
 
+@edits_config
 def add(
     name: Annotated[str, typer.Argument(help="A name from `servers available`, or one of your choice.")],
     words: Annotated[list[str] | None, typer.Argument(metavar="-- COMMAND", help="What to run.")] = None,
@@ -111,18 +114,21 @@ def add(
         )
 
 
+@edits_config
 def remove(names: Names) -> None:
     """Take servers out of the config. Their installs and data stay."""
     _entries().remove(names)
     _report_edit("removed", names, "from")
 
 
+@edits_config
 def enable(names: Names) -> None:
     """Switch servers on."""
     _entries().enable(names)
     _report_edit("enabled", names, "in")
 
 
+@edits_config
 def disable(names: Names) -> None:
     """Switch servers off, keeping their entries."""
     _entries().disable(names)
@@ -206,6 +212,7 @@ def _entries() -> Entries:
     return Entries(invocation().source, Workspace.here().folder)
 
 
+@edits_config
 def undo() -> None:
     """Reverse the last add, remove, enable or disable."""
     undo_last("servers")

@@ -31,6 +31,7 @@ def with_gateway(work: Callable[[Gateway], Awaitable[T]]) -> T:
 
     async def run() -> T:
         gateway = Gateway(config)
+        gateway.caller.client.name = "cli"
         with Terminal(gateway.caller, assume_yes=invocation().yes):
             try:
                 return await work(gateway)

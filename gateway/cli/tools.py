@@ -81,7 +81,7 @@ def call(
     given, texts = read_words(words or [], args)
 
     async def work(gateway: Gateway) -> Json:
-        tool = await gateway.pipeline.lookup.tool(name, gateway.caller)
+        tool = await gateway.pipeline.lookup.tool(name, gateway.caller, given | texts)
         return await gateway.pipeline.call(tool, given | typed(texts, tool.input_schema), gateway.caller)
 
     result = with_gateway(work)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
+from gateway.activity.log import Activity
 from gateway.context import Caller
-from gateway.errors import CallError, Code, GatewayError
+from gateway.errors import CallError, Code, GatewayError, code_of
 from gateway.files import rename
 from gateway.install.bundled import bundled_revision, install_bundled
 from gateway.install.consent import Consent
@@ -46,11 +48,18 @@ class _Job:
 
 
 class Installer:
-    def __init__(self, source: ConfigSource, launcher: Launcher, folders_in_use: Callable[[], set[str]]) -> None:
+    def __init__(
+        self,
+        source: ConfigSource,
+        launcher: Launcher,
+        folders_in_use: Callable[[], set[str]],
+        activity: Activity | None,
+    ) -> None:
         self.on_trial: Install | None = None
         """Takes the place of its package's recorded install."""
         self.folders_in_use = folders_in_use
         """By this gateway and by all others that share its home."""
+        self._activity = activity
         self._logs = source.home.logs
         self._ledger = Ledger(source.home)
         self._folders = InstallFolders(source.home.installs, lambda: folders_in_use() | self._ledger.read().folders)
@@ -131,7 +140,9 @@ class Installer:
     async def _join(self, spec: ServerSpec, package: Package, caller: Caller, trial: Trial | None) -> None:
         if (job := self._jobs.get(package.key)) is None:
             job = self._jobs[package.key] = _Job(f"{'Updating' if trial else 'Installing'} {spec.name}")
-            job.task = self._background.start_awaited(self._install(spec, package, job, trial))
+            job.task = self._background.start_awaited(
+                self._noted(spec, caller, self._install(spec, package, job, trial))
+            )
             job.task.add_done_callback(lambda _: self._jobs.pop(package.key))
         job.watchers.append(caller)
         try:
@@ -141,6 +152,21 @@ class Installer:
         finally:
             job.watchers.remove(caller)
         job.task.result()
+
+    async def _noted(self, spec: ServerSpec, caller: Caller, installing: Awaitable[None]) -> None:
+        before, began, outcome = self.find(spec.package), time.monotonic(), "cancelled"
+        try:
+            await installing
+            outcome = "ok"
+        except Exception as error:
+            outcome = str(code_of(error))
+            raise
+        finally:
+            if self._activity and ((now := self.find(spec.package)) != before or outcome != "ok"):
+                verb, seconds = "updated" if before else "installed", time.monotonic() - began
+                version = f": version {now.version}" if now and now.version else ""
+                detail = f"{spec.name} was {verb}{version}" if outcome == "ok" else f"{spec.name} was not {verb}"
+                self._activity.note("install", detail, caller, server=spec.name, outcome=outcome, seconds=seconds)
 
     async def _install(self, spec: ServerSpec, package: Package, job: _Job, trial: Trial | None) -> None:
         log = ServerLog(self._logs, spec.qualified_name, spec.secrets)

@@ -19,5 +19,5 @@ def new_config(*, has_bundled: bool = True, lists_bundled: bool = True) -> bytes
             entry["maxResultChars"] = limit
         if not lists_bundled:
             entry["listed"] = False
-    document["mcpSettings"] = {"maxResultChars": RESULT_LIMIT}
+    document["mcpSettings"] = {"maxResultChars": RESULT_LIMIT, "activity": "arguments"}
     return f"{json.dumps(document, indent=2)}\n".encode()

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from gateway.activity.log import Activity
 from gateway.calls.breaker import Breaker
 from gateway.context import Caller
 from gateway.errors import ConfigError, GatewayError, UnknownName
@@ -36,6 +37,7 @@ class ServerManager:
     registries: Registries
     supervisor: Supervisor
     breaker: Breaker
+    activity: Activity
 
     def statuses(self, caller: Caller) -> list[ServerStatus]:
         return statuses(self._registry(caller), self.supervisor, caller)
@@ -102,11 +104,14 @@ class ServerManager:
         spec, installer = self.find(name, caller).spec, self.supervisor.installer
         before = installer.find(spec.package)
         await installer.roll_back(spec)
+        self.activity.note("install", f"{name} was rolled back", caller, server=name)
         await self._take_over(name, caller, before)
 
     async def uninstall(self, name: str, caller: Caller) -> bool:
         """Gives whether it was installed."""
-        return await self.supervisor.installer.uninstall(self.spec(name, caller))
+        if was_installed := await self.supervisor.installer.uninstall(self.spec(name, caller)):
+            self.activity.note("install", f"{name} was uninstalled", caller, server=name)
+        return was_installed
 
     async def restart(self, name: str, caller: Caller) -> int:
         """Restart the server's instances, whichever clients they serve, and give how many were running.
@@ -114,6 +119,7 @@ class ServerManager:
         If none was, one is started for the caller, so that a failure to start shows now.
         """
         server = self.find(name, caller)
+        self.activity.note("restart", f"{name} is restarted on request", caller, server=name)
         instances = self.supervisor.instances_of(server.spec)
         running = sum(await asyncio.gather(*map(self._restart, instances)))
         if not running:
@@ -132,6 +138,9 @@ class ServerManager:
             if not confirm(differences):
                 raise GatewayError("These tools stay withheld. Where nobody can be asked, --yes approves them.")
             pins.approve(server)
+            self.activity.note(
+                "approval", f"changed tools were accepted: {', '.join(differences)}", caller, server=name
+            )
         return differences
 
     async def log_in(self, name: str, caller: Caller) -> list[Tool]:

@@ -8,6 +8,7 @@ import os
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable
 
+from gateway.activity.log import Activity
 from gateway.context import Caller, Client
 from gateway.errors import GatewayError
 from gateway.install.installer import Installer
@@ -34,10 +35,12 @@ _STATES_BY_WEIGHT = (State.RUNNING, State.STARTING, State.STOPPING, State.FAILED
 
 
 class Supervisor:
-    def __init__(self, source: ConfigSource, reload_config: Callable[[], Awaitable[None]]) -> None:
+    def __init__(
+        self, source: ConfigSource, reload_config: Callable[[], Awaitable[None]], activity: Activity | None = None
+    ) -> None:
         self.source = source
         self.launcher = Launcher()
-        self.installer = Installer(source, self.launcher, self._folders_in_use)
+        self.installer = Installer(source, self.launcher, self._folders_in_use, activity)
         self._connector = Connector(source, self.installer, self.launcher)
         self.pool = Pool(self._connector, self._on_event)
         self.starts: Counter[str] = Counter()
@@ -47,6 +50,7 @@ class Supervisor:
         """The MCP clients that are connected."""
         self.observers: list[Callable[[], None]] = []
         """Told when an instance changes its state, and when a client comes or goes."""
+        self._activity = activity
         self._reload_config = reload_config
         self._status_files = StatusFiles(source.home.run)
         self._publishing = Coalesced(lambda: self._status_files.write(self._statuses()))
@@ -152,6 +156,9 @@ class Supervisor:
         if event is Event.START:
             self.starts[instance.key.server] += 1
             self.restarts[instance.key.server] += bool(instance.lifecycle.failures)
+            if instance.lifecycle.failures and self._activity:
+                name, caller = instance.server.spec.name, Caller(instance.owner) if instance.owner else None
+                self._activity.note("restart", f"{name} is started again after a failure", caller, server=name)
         self._publishing.request()
         self._announce()
 

@@ -82,6 +82,10 @@ class Home(NamedTuple):
         return self.data / "approved"
 
     @property
+    def activity(self) -> Path:
+        return self.data / "activity-v1.sqlite"
+
+    @property
     def logs(self) -> Path:
         return self.data / "logs"
 

@@ -224,6 +224,9 @@ class Settings(Section):
     public_url: Address | None = Field(None, description="The address of `/mcp` as clients see it, behind a proxy.")
     redis_url: str | None = Field(None, description="Share the cache, results, limits and tokens between replicas.")
     record_calls: bool | None = Field(None, description="Write `logs/calls.jsonl`. Default: when serving HTTP.")
+    activity: Literal["off", "calls", "arguments"] = Field(
+        "calls", description="What `gateway activity` keeps. `arguments` adds the start of arguments and results."
+    )
     drain_delay: SecondsOrOff = Field(0, description="Seconds from SIGTERM until no new request is taken.")
     search: SearchSettings = Field(SearchSettings(), description="How tools are searched.")
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from weakref import WeakSet
 
+from gateway.activity.config_changes import Document
 from gateway.context import OWNER, Caller, Client
 from gateway.files import Stamp, stamp
 from gateway.protocol.codec import Json, as_object
@@ -29,13 +30,15 @@ Warn = Callable[[str], None]
 class Registries:
     """A workspace has its own registry, and one more for each project that a client of it has chosen by a root."""
 
-    def __init__(self, config: Config, supervisor: Supervisor) -> None:
+    def __init__(self, config: Config, supervisor: Supervisor, on_edit: Callable[[Document, Document], None]) -> None:
+        """`on_edit` gets the config file as it was and as it is, once a save has been applied."""
         self.providers: list[Provider] = []
         self.watchers: list[Callable[[Registry], None]] = []
         """Told whenever the catalog of a registry has changed."""
         self.problem: str | None = None
         """Why the config file cannot be read, while that is so."""
         self._supervisor = supervisor
+        self._on_edit = on_edit
         self._source = config.source
         self._document = config.document
         self._open: dict[Workspace, dict[Path | None, Registry]] = {}
@@ -95,7 +98,7 @@ class Registries:
             due = [one for one in self._by_chosen_project() if before != self._loaded or one[0] in behind]
             if not due:
                 return
-            outcomes = await asyncio.to_thread(self._load_all, due)
+            document, outcomes = self._document, await asyncio.to_thread(self._load_all, due)
             failures = [_kept(outcome) for _, outcome in outcomes if isinstance(outcome, Exception)]
             self.problem = failures[0] if failures and len(failures) == len(outcomes) else None
             for registry, outcome in outcomes:
@@ -107,6 +110,7 @@ class Registries:
                     self._document = outcome.document
                     self._apply(registry, outcome, told=registry.config.warnings)
             self._supervisor.pool.retire_all_but([server for registry in self for server in registry.servers.values()])
+            self._on_edit(document, self._document)
 
     def _by_chosen_project(self) -> Iterator[tuple[Registry, Path | None]]:
         for by_project in self._open.values():

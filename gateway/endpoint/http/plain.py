@@ -38,7 +38,7 @@ def plain_routes(endpoint: Endpoint) -> list[Route]:
         request_id = as_object(message).get("id")
         try:
             params = _params_of(message)
-            tool = await gateway.pipeline.lookup.tool(text_param(params, "name"), caller)
+            tool = await gateway.pipeline.lookup.tool(text_param(params, "name"), caller, params.get("arguments"))
             result = await gateway.pipeline.call(tool, params.get("arguments"), caller)
         except CallError as error:
             result = error.as_result()

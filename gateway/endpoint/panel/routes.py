@@ -92,6 +92,7 @@ class Panel:
 
     async def _perform(self, action: Action, given: Json, caller: Caller, outbox: Outbox) -> None:
         caller.on_consent = partial(self._waiting.ask_consent, caller, outbox.put)
+        caller.client.name = "panel"
         caller.on_progress = lambda progress: outbox.put({"progress": progress})
         try:
             outbox.put({"id": None, "done": await action.run(given, caller)})
