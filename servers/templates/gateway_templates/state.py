@@ -13,13 +13,13 @@ from gateway_common.config import data_dir
 from gateway_common.errors import ToolError
 from gateway_common.reading.fetching import fetch_page
 from gateway_common.reading.page import Page
+from gateway_common.templates.store import Store
+from gateway_common.templates.template import Template
 from gateway_common.web.fetch import Fetcher
 from gateway_templates.fallback.breakers import Breakers
 from gateway_templates.fallback.replays import Replays
 from gateway_templates.memory import Memory
 from gateway_templates.repair.samples import LastRead
-from gateway_templates.store import Store
-from gateway_templates.template import Template
 
 
 class PrimaryBreaker(BaseModel, frozen=True):

@@ -8,10 +8,10 @@ from typing_extensions import TypedDict
 from gateway_common.cpu import run_cpu
 from gateway_common.errors import ToolError
 from gateway_common.reading.page import Page
+from gateway_common.templates.template import Template, now
 from gateway_common.web.guard import parse_url
-from gateway_templates.extraction.reports import REQUIRED_MISSING, Applied, Metadata, apply
+from gateway_templates.reports import REQUIRED_MISSING, Applied, Metadata, apply
 from gateway_templates.state import State
-from gateway_templates.template import Template, now
 
 Service = Literal["http", "plugin"]
 Source = Literal["http", "html", "browser"]

@@ -9,12 +9,12 @@ from typing_extensions import TypedDict
 
 from gateway_common.errors import ToolError
 from gateway_common.reading.page import Page
-from gateway_templates.extraction.regions import Reader, check_regions
-from gateway_templates.extraction.reports import brief
+from gateway_common.templates.regions import Reader, check_regions
+from gateway_common.templates.template import Region, Template
 from gateway_templates.repair.samples import LastRead, Samples
 from gateway_templates.repair.sampling import sample_items, sample_region
 from gateway_templates.repair.search import Found, Search, Survey
-from gateway_templates.template import Region, Template
+from gateway_templates.reports import brief
 
 Status = Literal["intact", "mended", "guessed", "not_found", "never_read"]
 

@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborNode
 
 from gateway_common.reading.links import image_source
 from gateway_common.reading.nodes import ancestors
-from gateway_templates.template import Region
+from gateway_common.templates.template import Region
 
 SAMPLES_FROM_A_PAGE = 20
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from selectolax.lexbor import LexborNode
 
-from gateway_templates.extraction.regions import Reader
-from gateway_templates.extraction.selectors import Match
+from gateway_common.templates.regions import Reader
+from gateway_common.templates.selectors import Match
+from gateway_common.templates.template import Region
 from gateway_templates.repair.samples import (
     Sample,
     Samples,
@@ -16,7 +17,6 @@ from gateway_templates.repair.samples import (
     without_folder,
     written_in,
 )
-from gateway_templates.template import Region
 
 
 def sample_items(root_selector: str, items: Sequence[LexborNode], page: LexborNode) -> Samples:

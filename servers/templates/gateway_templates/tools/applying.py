@@ -4,10 +4,10 @@ from typing import Annotated
 
 from gateway_common.cpu import run_cpu
 from gateway_common.errors import ToolError
+from gateway_common.templates.template import Region
 from gateway_common.tools import Call, Example, Toolset
-from gateway_templates.extraction import reports
+from gateway_templates import reports
 from gateway_templates.state import State
-from gateway_templates.template import Region
 from gateway_templates.tools.arguments import (
     Attribute,
     Css,

@@ -6,8 +6,8 @@ from anyio import to_thread
 
 from gateway_common.errors import ToolError
 from gateway_common.reading.page import Page
+from gateway_common.templates.template import Extract, Matches, Template
 from gateway_templates.state import State
-from gateway_templates.template import Extract, Matches, Template
 
 TemplateId = Annotated[str, "The template's UUID, or its name if no other has it."]
 Html = Annotated[str | None, "The page's HTML. Give this, url or both."]

@@ -8,10 +8,10 @@ from typing_extensions import TypedDict
 
 from gateway_common.cpu import run_cpu
 from gateway_common.errors import ToolError
+from gateway_common.templates.regions import check_regions
+from gateway_common.templates.template import MAX_REGIONS, Region, Template
 from gateway_common.tools import Call, Example, Toolset
-from gateway_templates.extraction.regions import check_regions
 from gateway_templates.state import State
-from gateway_templates.template import MAX_REGIONS, Region, Template
 from gateway_templates.tools.arguments import (
     Attribute,
     Css,

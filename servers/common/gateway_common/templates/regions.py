@@ -8,12 +8,12 @@ from selectolax.lexbor import LexborNode
 
 from gateway_common.errors import ToolError
 from gateway_common.reading.page import Page
-from gateway_templates.extraction.page import Document, text_of
-from gateway_templates.extraction.sale_prices import price_to_pay, without_former, without_struck_parts
-from gateway_templates.extraction.selectors import Match, Selectors, Value
-from gateway_templates.extraction.stand_ins import restore_elements
-from gateway_templates.extraction.transformations import FilteredOut, parse_transformation
-from gateway_templates.template import Region
+from gateway_common.templates.page import Document, text_of
+from gateway_common.templates.sale_prices import price_to_pay, without_former, without_struck_parts
+from gateway_common.templates.selectors import Match, Selectors, Value
+from gateway_common.templates.stand_ins import restore_elements
+from gateway_common.templates.template import Region
+from gateway_common.templates.transformations import FilteredOut, parse_transformation
 
 Status = Literal["ok", "no_match", "failed"]
 SelectorType = Literal["css", "xpath"]

@@ -9,10 +9,10 @@ from typing_extensions import TypedDict
 from gateway_common.errors import ToolError
 from gateway_common.reading.page import Page
 from gateway_common.reading.text import shortened
-from gateway_templates.extraction.regions import Reader, Reading, SelectorType, Status, check_regions
+from gateway_common.templates.regions import Reader, Reading, SelectorType, Status, check_regions
+from gateway_common.templates.template import Region, Template, now
 from gateway_templates.repair.samples import LastRead
 from gateway_templates.repair.sampling import sample_items, sample_region
-from gateway_templates.template import Region, Template, now
 
 REQUIRED_MISSING = "required_region_missing"
 

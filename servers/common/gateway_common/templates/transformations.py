@@ -11,7 +11,7 @@ import regex
 
 from gateway_common.errors import ToolError
 from gateway_common.reading.text import SEPARATORS
-from gateway_templates.extraction import coercions
+from gateway_common.templates import coercions
 
 Function = Callable[[str], Any]
 

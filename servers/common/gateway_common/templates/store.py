@@ -13,8 +13,8 @@ from pydantic import ValidationError
 from gateway_common.config import describe_problems
 from gateway_common.errors import ToolError
 from gateway_common.files import write_atomically
+from gateway_common.templates.template import Template, now
 from gateway_common.web.charset import decode
-from gateway_templates.template import Template, now
 
 _ID = re.compile(r"\w[\w .()-]{0,99}")
 _LOCK_SECONDS = 15

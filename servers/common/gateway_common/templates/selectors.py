@@ -8,7 +8,7 @@ from gateway_common.errors import ToolError
 from gateway_common.reading.css import select_from
 from gateway_common.reading.text import one_line
 from gateway_common.reading.xpath import Text, XPath
-from gateway_templates.extraction.page import Document
+from gateway_common.templates.page import Document
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,0 @@
-"""Applies a template to a page. Worker processes import this, so it stays clear of the server."""
