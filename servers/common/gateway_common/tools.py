@@ -61,7 +61,7 @@ class Tool:
         self, function: Callable[..., Awaitable[Any]], annotations: types.ToolAnnotations, facts: dict[str, Any]
     ) -> None:
         hints = get_type_hints(function, include_extras=True)
-        self.name = function.__name__
+        self.name = function.__name__.removesuffix("_")
         self._function = function
         self._returns: TypeAdapter[Any] = TypeAdapter(hints.pop("return"))
         self._call_parameters = [name for name, hint in hints.items() if (get_origin(hint) or hint) is Call]

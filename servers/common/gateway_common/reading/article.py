@@ -6,7 +6,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from typing_extensions import TypedDict
 
 from gateway_common.reading.content import MAX_ELEMENTS, main_content
-from gateway_common.reading.feeds import read_feed
+from gateway_common.reading.feeds import FEED_LINKS, read_feed
 from gateway_common.reading.links import absolute, document_base
 from gateway_common.reading.markdown import markdown_of
 from gateway_common.reading.nodes import children, is_xml
@@ -49,27 +49,30 @@ def find_article(page: Page, output: Format = "text") -> Article:
     about = _about(tree, _read_metadata(tree, page.url), page.url)
     if feed := read_feed(tree):
         about["title"] = feed.title or None
-    return Article(**about, text=_main_text(tree, about["title"], page.url, output), warnings=[])
+    return Article(**about, text=main_text(tree, about["title"], page.url, output), warnings=[])
 
 
 def find_main_text(page: Page) -> tuple[str, str]:
     """The title as a browser's tab shows it, and the article's text. This is faster than `find_article`."""
     tree = page.parse()
+    title = title_of(tree)
+    return title, main_text(tree, title, page.url, "text")
+
+
+def title_of(tree: LexborHTMLParser) -> str:
     heading = tree.css_first("title:not(svg *)") or tree.css_first("h1")
-    title = one_line(heading.text()) if heading else ""
-    return title, _main_text(tree, title, page.url, "text")
+    return one_line(heading.text()) if heading else ""
 
 
 def find_metadata(page: Page) -> Metadata:
     tree = page.parse()
     found = _read_metadata(tree, page.url)
     base = document_base(tree, page.url)
-    feeds = tree.css("link[rel~=alternate i][href]:is([type*=rss i], [type*=atom i], [type*='feed+json' i])")
     keywords = (one_line(word) for tag in found.tags or () for word in tag.split(","))
     return Metadata(
         **_about(tree, found, page.url),
         keywords=list(dict.fromkeys(filter(None, keywords))),
-        feeds=[absolute(link.attrs.get("href") or "", base) for link in feeds],
+        feeds=[absolute(link.attrs.get("href") or "", base) for link in tree.css(FEED_LINKS)],
         meta=meta_tags(tree),
     )
 
@@ -108,7 +111,8 @@ def _about(tree: LexborHTMLParser, found: "Document", url: str | None) -> About:
     )
 
 
-def _main_text(tree: LexborHTMLParser, title: str | None, url: str | None, output: Format) -> str:
+def main_text(tree: LexborHTMLParser, title: str | None, url: str | None, output: Format) -> str:
+    """This may change the tree."""
     base = document_base(tree, url)
     if feed := read_feed(tree):
         content = LexborHTMLParser(feed.as_html()).body

@@ -8,6 +8,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from gateway_common.reading.nodes import children, is_xml
 from gateway_common.reading.text import one_line
 
+FEED_LINKS = "link[rel~=alternate i][href]:is([type*=rss i], [type*=atom i], [type*='feed+json' i])"
+"""Selects the tags by which a page names its feeds."""
+
 
 @dataclass(frozen=True)
 class Entry:

@@ -37,17 +37,23 @@ async def fetch(fetcher: Fetcher, url: str, accept: str = _ACCEPT) -> Fetched:
     asked = url
     for _ in range(_MAX_FORWARDS + 1):
         response = await fetcher.get_page(url, headers={"Accept": accept})
-        response = replace(response, body=await unpacked(response.body, fetcher.max_body_bytes))
-        if _is_file(response) or "\0" in (text := await response.text())[:1024]:
-            return Fetched(response, None)
-        page = Page(text, response.url)
-        if not ("html" in response.media_type or _MARKUP.match(text) or may_be_xml(text)):
-            return Fetched(response, page)
-        notices = await run_cpu(find_notices, page, asked)
+        fetched = await open_body(response, fetcher.max_body_bytes)
+        if fetched.page is None or not fetched.is_markup:
+            return fetched
+        notices = await run_cpu(find_notices, fetched.page, asked)
         if notices.forward is None:
-            return Fetched(response, replace(page, warnings=notices.warnings), is_markup=True)
+            return replace(fetched, page=replace(fetched.page, warnings=notices.warnings))
         url = notices.forward
     raise ToolError("fetch_failed", f"The page was sent on over {_MAX_FORWARDS} times, likely in a loop. Check it.")
+
+
+async def open_body(response: Response, max_bytes: int) -> Fetched:
+    """Unpack a response, and tell whether it holds markup, plain text or a file."""
+    response = replace(response, body=await unpacked(response.body, max_bytes))
+    if _is_file(response) or "\0" in (text := await response.text())[:1024]:
+        return Fetched(response, None)
+    is_markup = "html" in response.media_type or bool(_MARKUP.match(text)) or may_be_xml(text)
+    return Fetched(response, Page(text, response.url), is_markup)
 
 
 def _is_file(response: Response) -> bool:

@@ -17,6 +17,7 @@ _SHELL = (
 )
 
 _NOTICE_CHARS = 500  # "This page has moved" or "Turn on JavaScript" is shorter.
+_SAMPLED_PARAGRAPHS = 40
 _REFRESH = re.compile(r"""\s*(?:\d|10)(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _LOGIN = re.compile(
     r"(?<![a-z])(?:(?:log|sign)[-_ ]?(?:in|on)|sso|saml2?|o?auth(?:2|orize|enticate)?|anmeld|connexion)"
@@ -34,6 +35,8 @@ class Notices:
     forward: str | None = None
     """Where a page that says nothing else sends its reader."""
     warnings: tuple[str, ...] = ()
+    is_login_wall: bool = False
+    is_shell: bool = False
 
 
 def find_notices(page: Page, asked: str) -> Notices:
@@ -42,18 +45,32 @@ def find_notices(page: Page, asked: str) -> Notices:
     if may_be_xml(source := page.source()) and parse_xml(source, faults) is not None:
         advice = "so entries may be missing. Fetch it again, or read it as it is with the http server."
         return Notices(warnings=tuple(f"The XML is damaged ({fault[:100]}), {advice}" for fault in faults[:1]))
-    tree = page.parse()
+    return notices_in(page.parse(), asked, page.url or asked)
+
+
+def notices_in(tree: LexborHTMLParser, asked: str, url: str) -> Notices:
+    """The same for an HTML page at `url` that is already parsed. This may change the tree."""
     reveal_noscript(tree)
-    text = block_text(tree.body) if tree.body else ""
-    is_short = len(text) < _NOTICE_CHARS
-    if is_short and (target := _refresh_target(tree, page.url or asked)):
+    text = _short_text(tree)
+    if text is not None and (target := _refresh_target(tree, url)):
         return Notices(forward=target)
-    if _is_login_wall(tree, asked, page.url or asked, is_short):
-        where = urlsplit(page.url or asked)._replace(query="", fragment="")
+    if _is_login_wall(tree, asked, url, is_short=text is not None):
+        where = urlsplit(url)._replace(query="", fragment="")
         advice = "Log in with the browser server, open the page there, and pass its get_html as html."
         shown = where._replace(netloc=where.netloc.rpartition("@")[2]).geturl()
-        return Notices(warnings=(f"The site gave a login form at {shown} in place of the page. {advice}",))
-    return Notices(warnings=(_SHELL,) if is_short and _is_shell(tree, text) else ())
+        return Notices(
+            warnings=(f"The site gave a login form at {shown} in place of the page. {advice}",), is_login_wall=True
+        )
+    return Notices(warnings=(_SHELL,), is_shell=True) if text is not None and _is_shell(tree, text) else Notices()
+
+
+def _short_text(tree: LexborHTMLParser) -> str | None:
+    """The page's text if it is no longer than a notice. Its first paragraphs spare reading all of a large page."""
+    paragraphs = tree.css("body p:not(noscript *)")[:_SAMPLED_PARAGRAPHS]
+    if sum(len(inline_text(node)) for node in paragraphs) >= 2 * _NOTICE_CHARS:
+        return None
+    text = block_text(tree.body) if tree.body else ""
+    return text if len(text) < _NOTICE_CHARS else None
 
 
 def reveal_noscript(tree: LexborHTMLParser) -> None:
@@ -73,10 +90,10 @@ def _refresh_target(tree: LexborHTMLParser, url: str) -> str | None:
 
 
 def _is_login_wall(tree: LexborHTMLParser, asked: str, url: str, is_short: bool) -> bool:
-    if _is_login_address(asked):
+    if is_login_address(asked):
         return False
     has_password = tree.css_first("input[type=password i]:not(nav *, aside *, header *, footer *)") is not None
-    if _is_login_address(url):
+    if is_login_address(url):
         return has_password or is_short or tree.css_first(_ASKS_WHO) is not None
     # Many ordinary pages have a box to log in, so one at another address must also be called so, or say little else.
     was_moved = urlsplit(asked).path.rstrip("/") != urlsplit(url).path.rstrip("/")
@@ -84,7 +101,7 @@ def _is_login_wall(tree: LexborHTMLParser, asked: str, url: str, is_short: bool)
     return has_password and was_moved + is_titled + is_short >= 2
 
 
-def _is_login_address(url: str) -> bool:
+def is_login_address(url: str) -> bool:
     """Whether a whole part of it says so, as `/accounts/login/` does and `/blog/fix-your-login-page` does not."""
     parts = urlsplit(url)
     names = [(parts.hostname or "").partition(".")[0], *parts.path.split("/"), *re.findall(r"=([^&]*)", parts.query)]

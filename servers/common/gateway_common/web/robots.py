@@ -15,6 +15,10 @@ _KEEP_SITES = 256
 _PARSED_BYTES = 512 * 1024
 
 
+class RulesUnknown(ToolError):
+    """The site failed to give its robots.txt, which bars every page for now, but says nothing about any one."""
+
+
 @dataclass
 class _Site:
     lock: anyio.Lock = field(default_factory=anyio.Lock)
@@ -29,12 +33,17 @@ class Robots:
 
     async def check(self, url: httpx.URL) -> float:
         """Raise `robots_disallowed`, or give the delay in seconds that the site asks for."""
-        rules = await self._rules(httpx.URL(scheme=url.scheme, netloc=url.netloc, path="/robots.txt"))
+        rules = await self._rules(url)
         if not rules.can_fetch(str(url), _AGENT):
             raise _refusal(f"The robots.txt of {url.host} disallows {url.path}.")
         return float(rules.crawl_delay(_AGENT) or 0)
 
-    async def _rules(self, location: httpx.URL) -> Protego:
+    async def sitemaps(self, url: httpx.URL) -> list[str]:
+        """Those that the robots.txt of this URL's site names, as written."""
+        return list((await self._rules(url)).sitemaps)
+
+    async def _rules(self, url: httpx.URL) -> Protego:
+        location = httpx.URL(scheme=url.scheme, netloc=url.netloc, path="/robots.txt")
         site = self._sites.setdefault(location, _Site())
         if len(self._sites) > _KEEP_SITES:
             del self._sites[next(iter(self._sites))]
@@ -42,11 +51,12 @@ class Robots:
             if site.rules is None or site.expires < anyio.current_time():
                 status, body = await self._download(location)
                 if status >= 500 or status == 429:
-                    raise _refusal(f"The robots.txt of {location.host} gave HTTP {status}, so its rules are unknown.")
+                    reason = f"The robots.txt of {location.host} gave HTTP {status}, so its rules are unknown."
+                    raise _refusal(reason, RulesUnknown)
                 site.rules = Protego.parse(body[:_PARSED_BYTES].decode("utf-8-sig", "replace") if status < 300 else "")
                 site.expires = anyio.current_time() + _KEEP_SECONDS
             return site.rules
 
 
-def _refusal(reason: str) -> ToolError:
-    return ToolError("robots_disallowed", f"{reason} Use another page, or turn off respect_robots in the config.")
+def _refusal(reason: str, kind: type[ToolError] = ToolError) -> ToolError:
+    return kind("robots_disallowed", f"{reason} Use another page, or turn off respect_robots in the config.")
