@@ -145,6 +145,9 @@ def _may_have_entries(spec: ServerSpec) -> bool:
 
 def _is_cacheable(call: Call) -> bool:
     tool, chosen = call.tool, call.server.spec.entry.cache
+    arguments = tool.alias.arguments(call.arguments) if tool.alias else call.arguments
+    if call.server.spec.is_bundled and arguments.get("session"):  # Any other server may have changed that login.
+        return False
     if isinstance(chosen, list):
         names = tool.name, tool.full_name, tool.listed_name
         if tool.is_read_only:
@@ -153,5 +156,4 @@ def _is_cacheable(call: Call) -> bool:
         return tool.annotations.get("readOnlyHint") is not False and any(name in chosen for name in names)
     if chosen is not None:
         return chosen and tool.is_read_only
-    arguments = tool.alias.arguments(call.arguments) if tool.alias else call.arguments
     return tool.policy.cache or arguments.get(tool.policy.cache_with or "") is not None

@@ -57,6 +57,7 @@ def _data_folder(spec: ServerSpec, home: Home) -> Path:
 def _settings(spec: ServerSpec, home: Home) -> dict[str, str]:
     settings = {"MCP_SERVER_CONFIG": json.dumps(spec.config)} if spec.config else {}
     settings |= {"MCP_SERVER_DATA_DIR": str(_data_folder(spec, home))} if spec.is_bundled else {}
+    settings |= {"MCP_LOGINS_DIR": str(home.logins)} if spec.is_bundled else {}
     for variable, path in kept_files(spec, home).items():
         path.parent.mkdir(parents=True, exist_ok=True)
         settings[variable] = str(path)

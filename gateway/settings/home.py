@@ -74,6 +74,11 @@ class Home(NamedTuple):
         return self.data / "data"
 
     @property
+    def logins(self) -> Path:
+        """The named sessions that the bundled servers share."""
+        return self.server_data / "logins"
+
+    @property
     def examples(self) -> Path:
         return self.data / "examples"
 

@@ -2,15 +2,15 @@
 
 import math
 from contextlib import suppress
+from typing import Any
 
 import anyio
-import anyio.to_thread
-from playwright.async_api import StorageState
 
-from gateway_browser.records import Record
 from gateway_common.browser import Tab
+from gateway_common.browser.cookies import CookieSync
 from gateway_common.browser.failures import browser_step
 from gateway_common.errors import ToolError
+from gateway_common.web.logins import Login
 
 _STEP_SECONDS = 5
 _CHEAP_SECONDS = 0.3
@@ -21,18 +21,13 @@ _LOCAL_STORAGE = """() => ({
 })"""
 
 
-class Login:
-    def __init__(self, record: Record, tab: Tab, saved: StorageState | None) -> None:
-        self._record = record
+class TabLogin:
+    def __init__(self, login: Login, tab: Tab, origins: list[Any]) -> None:
+        self.cookies = CookieSync(login, tab.context)
+        self._login = login
         self._tab = tab
-        self._saved = saved or StorageState(cookies=[], origins=[])
+        self._origins = origins
         self._next_full_save = -math.inf
-
-    async def save_cookies(self) -> None:
-        """Works even while the page is stuck."""
-        with browser_step("Saving the login", _STEP_SECONDS):
-            cookies = await self._tab.context.cookies()
-        await self._write({**self._saved, "cookies": cookies})  # type: ignore[typeddict-item]
 
     async def save_storage(self, *, closing: bool = False) -> None:
         """The open page's local storage, and now and then all storage, for which Playwright visits every origin."""
@@ -47,19 +42,19 @@ class Login:
         finally:
             if (spent := anyio.current_time() - started) > _CHEAP_SECONDS:
                 self._next_full_save = started + spent * _REST_FACTOR
-        await self._write(state)
+        await self._write(state["origins"])
 
     async def _save_local_storage(self) -> None:
         with browser_step("Saving the login", _STEP_SECONDS):
             current = await self._tab.page.evaluate(_LOCAL_STORAGE)
         if not self._tab.page.url.startswith(f"{current['origin']}/"):  # A page may speak only for itself.
             return
-        origins = {one["origin"]: one for one in self._saved.get("origins", [])}
+        origins = {one["origin"]: one for one in self._origins}
         if current["localStorage"] or current["origin"] in origins:
             origins[current["origin"]] = origins.get(current["origin"], {}) | current
-            await self._write({**self._saved, "origins": list(origins.values())})
+            await self._write(list(origins.values()))
 
-    async def _write(self, state: StorageState) -> None:
-        if state != self._saved:
-            await anyio.to_thread.run_sync(self._record.save_login, state)
-            self._saved = state
+    async def _write(self, origins: list[Any]) -> None:
+        if origins != self._origins:
+            await self._login.update({}, origins)
+            self._origins = origins

@@ -8,10 +8,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import anyio
-from playwright.async_api import StorageState
 
-from gateway_browser.logins import Login
-from gateway_browser.records import Record
+from gateway_browser.logins import TabLogin
+from gateway_browser.marks import Mark
 from gateway_browser.session import Session
 from gateway_browser.settings import Settings
 from gateway_common.browser import Browser, Tab
@@ -19,11 +18,11 @@ from gateway_common.config import data_dir
 from gateway_common.errors import ToolError
 from gateway_common.screenshots import Screenshots
 from gateway_common.tools import Call
+from gateway_common.web.logins import Login
 
 logger = logging.getLogger(__name__)
 
 _LAST_SAVE_SECONDS = 1  # A server that is slow to exit gets killed.
-_DAMAGED = "This session's saved login was damaged, so it starts without one."
 _COOKIES_ONLY = "This session's saved storage could not be restored, so it starts with its cookies alone."
 
 
@@ -41,11 +40,11 @@ class _Key(NamedTuple):
 @dataclass
 class _Slot:
     name: str | None
-    record: Record
+    mark: Mark
     lock: anyio.Lock = field(default_factory=anyio.Lock)
     users: int = 0
     session: Session | None = None
-    login: Login | None = None
+    login: TabLogin | None = None
 
 
 class Sessions:
@@ -65,6 +64,8 @@ class Sessions:
             session = await self._open(call, slot) if opens else _live(slot)
             session.activity.reset()
             try:
+                if slot.login:
+                    await slot.login.cookies.pull()
                 await session.prepare_to_use(acts=acts)
                 yield session
             except ToolError as error:
@@ -79,9 +80,9 @@ class Sessions:
     async def close(self, call: Call[Any], name: str | None, *, forget: bool) -> bool:
         async with self._hold(_Key.of(call, name)) as slot:
             was_open = await self._put_away(slot)
-            slot.record.mark_closed()
-            if forget:
-                slot.record.forget_login()
+            slot.mark.clear()
+            if forget and name:
+                await Login(call.caller, name).forget()
             return was_open
 
     async def save_all(self) -> None:
@@ -92,7 +93,7 @@ class Sessions:
 
     @asynccontextmanager
     async def _hold(self, key: _Key) -> AsyncIterator[_Slot]:
-        slot = self._slots.pop(key) if key in self._slots else _Slot(key.name, Record(self._folder, *key))
+        slot = self._slots.pop(key) if key in self._slots else _Slot(key.name, Mark(self._folder, *key))
         self._slots[key] = slot
         slot.users += 1
         try:
@@ -104,43 +105,34 @@ class Sessions:
                 del self._slots[key]
 
     async def _open(self, call: Call[Any], slot: _Slot) -> Session:
+        login = Login(call.caller, slot.name) if slot.name else None
         if slot.session:
             try:
                 await slot.session.prepare_to_load()
-                return slot.session
             except ToolError:  # The whole browser is gone.
                 await self._put_away(slot)
-        await self._make_room(call)
-        tab, saved, warning = await self._restore(slot.record)
-        slot.session = Session(tab, self.settings)
-        slot.login = Login(slot.record, tab, saved) if slot.name else None
-        slot.record.mark_open()
-        if warning:
+        if slot.session is None:
+            await self._make_room(call)
+        warnings = await login.start() if login else []
+        if slot.session is None:
+            tab, origins = await self._restore((await login.load()).get("origins", []) if login else [], warnings)
+            slot.session = Session(tab, self.settings)
+            slot.login = TabLogin(login, tab, origins) if login else None
+            slot.mark.set()
+        for warning in warnings:
             slot.session.warn(warning)
         return slot.session
 
-    async def _restore(self, record: Record) -> tuple[Tab, StorageState | None, str | None]:
-        """A tab with as much of the saved login as the browser takes, what that was, and a warning if not all."""
-        try:
-            saved = record.load_login()
-        except ValueError:
-            return await self._browser.open_tab(), None, _DAMAGED
-        try:
-            return await self._browser.open_tab(storage_state=saved), saved, None
-        except ToolError as error:
-            is_slow = error.code == "timeout" and saved and saved.get("origins")  # Each origin takes a page load.
-            if saved is None or not (error.code == "browser_failed" or is_slow):
-                raise
-        if saved.get("origins"):
-            cookies = StorageState(cookies=saved["cookies"], origins=[])
+    async def _restore(self, origins: list[Any], warnings: list[str]) -> tuple[Tab, list[Any]]:
+        """A tab with the saved storage if the browser takes it, and what it took."""
+        if origins:
             try:
-                return await self._browser.open_tab(storage_state=cookies), cookies, _COOKIES_ONLY
+                return await self._browser.open_tab(storage_state={"cookies": [], "origins": origins}), origins
             except ToolError as error:
-                if error.code != "browser_failed":
+                if error.code not in ("browser_failed", "timeout"):  # Each origin takes a page load.
                     raise
-        tab = await self._browser.open_tab()  # If this works, it was the login that the browser refused.
-        record.set_login_aside()
-        return tab, None, _DAMAGED
+            warnings.append(_COOKIES_ONLY)
+        return await self._browser.open_tab(), []
 
     async def _make_room(self, call: Call[Any]) -> None:
         while True:
@@ -168,11 +160,11 @@ class Sessions:
             return
         unsaved = "login"
         try:
-            await login.save_cookies()
+            await login.cookies.push()
             if storage and not session.tab.awaited_url:
                 unsaved = "cookies were saved, but some of its storage"
                 await login.save_storage(closing=closing)
-        except (ToolError, OSError) as error:
+        except ToolError as error:
             logger.warning("A login was not saved in full: %s", error)
             session.warn(f"This session's {unsaved} could not be saved. See this server's log.")
 
@@ -181,7 +173,7 @@ def _live(slot: _Slot) -> Session:
     if slot.session and not slot.session.tab.lost:
         return slot.session
     which = f"the session {slot.name!r}" if slot.name else "the default session"
-    if not slot.record.was_open:
+    if not slot.mark.is_set:
         raise ToolError("no_page", f"No page is open in {which}. Call navigate first.")
     cause = "it closed or crashed" if slot.session else "the server restarted, or more than max_sessions were opened"
     kept = " Its login is kept." if slot.name else ""

@@ -65,7 +65,11 @@ class Client:
             number += 1
             proxy, attempt = self._proxy_for(request), _Attempt()
             options = request.options | Options(
-                cookies=request.session.cookies, proxy=proxy.url if proxy else None, retries=0, on_answer=attempt.note
+                cookies=request.session.cookies,
+                login=request.session.login,
+                proxy=proxy.url if proxy else None,
+                retries=0,
+                on_answer=attempt.note,
             )
             pause = min(self._settings.retry_delay * 2 ** (number - 1), self._settings.max_backoff)
             try:

@@ -1,8 +1,9 @@
-"""Named cookie sessions, kept in memory and apart for each caller."""
+"""What a named session keeps: its saved login, and in memory its proxy."""
 
 from dataclasses import dataclass, field
 from http.cookiejar import CookieJar
 
+from gateway_common.web.logins import Login
 from gateway_http.pool import Proxy
 
 MAX_SESSIONS = 200
@@ -11,7 +12,9 @@ MAX_SESSIONS = 200
 
 @dataclass
 class Session:
+    login: Login | None = None
     cookies: CookieJar = field(default_factory=CookieJar)
+    """Without a login, these last for the attempts of one call."""
     proxy: Proxy | None = None
     """Kept while it lives, since sites tie a login to an address."""
 
@@ -25,7 +28,7 @@ class Sessions:
         if not name:
             return Session()
         sessions = self._by_caller.setdefault(caller, {})
-        sessions[name] = sessions.pop(name, Session())  # The least recently used stays first.
+        sessions[name] = sessions.pop(name, Session(Login(caller, name)))  # The latest comes last.
         if len(sessions) > MAX_SESSIONS:
             del sessions[next(iter(sessions))]
         return sessions[name]

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from gateway_common.errors import ToolError
 from gateway_common.tools import Call, Example, Toolset
+from gateway_common.web.logins import SessionName, find_login
 from gateway_search.chain import Found
 from gateway_search.outcomes import Query, SafeSearch, TimeRange, one_line
 from gateway_search.results import ImageResult, ImageResults, PageContent, Result, Results, Summary
@@ -123,11 +124,13 @@ async def get_page_content(
     url: Annotated[str, "The http(s) address of a page or a document."],
     max_chars: Annotated[int, Field(ge=1), "The most text to return."] = 10_000,
     offset: Annotated[int, Field(ge=0), "Where to start. Pass the last call's next_offset to read on."] = 0,
+    session: SessionName = None,
 ) -> PageContent:
     """Read the main text of a web page, a PDF or an office document at a known URL, without menus and ads. Scripts are
     not run."""
     started = time.monotonic()
-    reading = await call.state.reader.read(url, call.caller, continuing=offset > 0)
+    login = await find_login(call.caller, session)
+    reading = await call.state.reader.read(url, call.caller, login, continuing=offset > 0)
     whole = reading.content.text
     text = whole[offset : offset + max_chars]
     next_offset = offset + max_chars if offset + max_chars < len(whole) else None

@@ -16,6 +16,7 @@ from gateway_common.reading.page import Page
 from gateway_common.templates.store import Store
 from gateway_common.templates.template import Template
 from gateway_common.web.fetch import Fetcher
+from gateway_common.web.logins import Login
 from gateway_templates.fallback.breakers import Breakers
 from gateway_templates.fallback.replays import Replays
 from gateway_templates.memory import Memory
@@ -51,8 +52,8 @@ class State:
     fallback: Breakers
     replays: Replays
 
-    async def fetch(self, url: str) -> Page:
-        fetched = await fetch_page(self.fetcher, url)
+    async def fetch(self, url: str, login: Login | None) -> Page:
+        fetched = await fetch_page(self.fetcher, url, login)
         return replace(self.page(fetched.html, fetched.url), warnings=fetched.warnings)
 
     async def remember(self, template: Template, read: LastRead) -> list[str]:

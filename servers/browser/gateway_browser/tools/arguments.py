@@ -6,8 +6,8 @@ from pydantic import Field
 
 SessionName = Annotated[
     str | None,
-    Field(max_length=100),
-    "A name for a separate page and cookies. A named session keeps its login across restarts.",
+    Field(max_length=200),
+    "A name for a separate page and cookies. Its login is saved, and serves other tools' session too.",
 ]
 Selector = Annotated[
     str, Field(min_length=1), "A CSS selector, an XPath, text=Words, or a reference such as e12 from snapshot."

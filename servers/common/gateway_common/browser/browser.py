@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 import anyio
 import httpcore
 
+from gateway_common.browser.cookies import CookieSync
 from gateway_common.browser.failures import browser_step
 from gateway_common.browser.launch import launch, start_playwright
 from gateway_common.browser.proxy import Proxy
@@ -20,6 +21,7 @@ from gateway_common.browser.upstream import Upstream
 from gateway_common.errors import ToolError
 from gateway_common.web.fetch import Fetcher
 from gateway_common.web.guard import UrlGuard, connect_by_tcp, parse_url
+from gateway_common.web.logins import Login
 
 if TYPE_CHECKING:
     from playwright import async_api
@@ -68,16 +70,17 @@ class Browser:
         wait_for: str | None = None,
         timeout: float | None = None,
         trusted: bool = False,
+        login: Login | None = None,
         **context_options: Any,
     ) -> Rendered:
-        """A URL's HTML once its scripts have run, whatever its status, from a tab with no cookies.
+        """A URL's HTML once its scripts have run, whatever its status, from a tab with no cookies but `login`'s.
 
         `wait_for` is a selector that must then appear, and `timeout` is in seconds. A `trusted` URL is one that the
         user configured: its host and port skip the guard. `context_options` go to Playwright's `new_context`.
         """
         seconds = timeout or self._settings.navigation_timeout_s
         parse_url(url)
-        async with self.tab(trusted=url if trusted else None, **context_options) as tab:
+        async with self.tab(trusted=url if trusted else None, login=login, **context_options) as tab:
             await tab.goto(url, wait_until, seconds)
             if wait_for:
                 with browser_step(f"Waiting for {wait_for!r}", seconds, "invalid_selector"):
@@ -86,14 +89,20 @@ class Browser:
             return Rendered(tab.url, tab.status, html)
 
     @asynccontextmanager
-    async def tab(self, *, trusted: str | None = None, **context_options: Any) -> AsyncIterator[Tab]:
+    async def tab(
+        self, *, trusted: str | None = None, login: Login | None = None, **context_options: Any
+    ) -> AsyncIterator[Tab]:
         """A tab for the length of one call. Only a few are open at once."""
-        async with self._turns:
+        async with self._turns, AsyncExitStack() as exits:
+            if login:
+                context_options["storage_state"] = {"cookies": [], "origins": (await login.load()).get("origins", [])}
             tab = await self.open_tab(trusted=trusted, **context_options)
-            try:
-                yield tab
-            finally:
-                await tab.close()
+            exits.push_async_callback(tab.close)
+            if login:
+                cookies = CookieSync(login, tab.context)
+                await cookies.pull()
+                exits.push_async_callback(cookies.push)  # Some sites renew the login's cookie with every page.
+            yield tab
 
     async def open_tab(self, *, trusted: str | None = None, **context_options: Any) -> Tab:
         """A tab that the caller must close."""

@@ -10,6 +10,7 @@ from gateway_common.reading.notices import find_notices
 from gateway_common.reading.page import Page, may_be_xml
 from gateway_common.web.body import unpacked
 from gateway_common.web.fetch import Fetcher, Response
+from gateway_common.web.logins import Login
 
 _ACCEPT = "text/html,application/xhtml+xml,*/*;q=0.8"
 _MARKUP = re.compile(r"\s*(?:<(?:!--|\?xml)[^>]*>\s*)*<(!doctype html|html|head|body)\b", re.IGNORECASE)
@@ -24,19 +25,19 @@ class Fetched:
     is_markup: bool = False
 
 
-async def fetch_page(fetcher: Fetcher, url: str) -> Page:
+async def fetch_page(fetcher: Fetcher, url: str, login: Login | None = None) -> Page:
     """For a tool that reads only HTML and XML."""
-    if (page := (await fetch(fetcher, url)).page) is None:
+    if (page := (await fetch(fetcher, url, login=login)).page) is None:
         advice = "Give an HTML page, or use parsing.extract_document for a document."
         raise ToolError("not_html", f"This is a binary file, such as a PDF or an image. {advice}")
     return page
 
 
-async def fetch(fetcher: Fetcher, url: str, accept: str = _ACCEPT) -> Fetched:
+async def fetch(fetcher: Fetcher, url: str, accept: str = _ACCEPT, login: Login | None = None) -> Fetched:
     """Goes by what the body holds, whatever its label."""
     asked = url
     for _ in range(_MAX_FORWARDS + 1):
-        response = await fetcher.get_page(url, headers={"Accept": accept})
+        response = await fetcher.get_page(url, headers={"Accept": accept}, login=login)
         fetched = await open_body(response, fetcher.max_body_bytes)
         if fetched.page is None or not fetched.is_markup:
             return fetched

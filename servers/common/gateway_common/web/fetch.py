@@ -1,9 +1,9 @@
 """HTTP requests that are guarded, polite and bounded."""
 
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from contextlib import aclosing, asynccontextmanager, contextmanager
+from contextlib import aclosing, asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass, field
-from http.cookiejar import CookieJar
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import Any, Self, TypedDict, Unpack
 
 import anyio
@@ -14,12 +14,15 @@ from gateway_common.errors import ToolError
 from gateway_common.web.body import ACCEPT_ENCODING, read_capped
 from gateway_common.web.charset import decode
 from gateway_common.web.guard import UrlGuard, parse_url
+from gateway_common.web.logins import Login
 from gateway_common.web.politeness import Politeness, retry_after
 from gateway_common.web.robots import Robots
 from gateway_common.web.settings import WebSettings
 from gateway_common.web.transports import Transports
 
 _RETRIES = 2
+# httpx would choose a redirect's cookies from a copy of the jar that lacks its rules, so it is given none.
+_NO_COOKIES = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
 
 
 class Options(TypedDict, total=False):
@@ -29,6 +32,7 @@ class Options(TypedDict, total=False):
     data: Mapping[str, Any] | None
     json: Any
     cookies: CookieJar | None  # Updated in place. Without one, cookies last for this request's redirects.
+    login: Login | None  # A named session, whose cookies take the place of those.
     proxy: str | None  # One that the user configured, never one that a caller named.
     timeout: float | None
     max_bytes: int | None
@@ -113,10 +117,18 @@ class Fetcher:
     @asynccontextmanager
     async def stream(self, method: str, url: str, **options: Unpack[Options]) -> AsyncIterator[Stream]:
         """Like `request`, for a body that should not be held in memory."""
-        request = self._build(method, parse_url(url), options)
+        login = options.get("login")
+        async with (
+            login.cookie_jar() if login else nullcontext(options.get("cookies")) as jar,
+            self._follow(self._build(method, parse_url(url), options), options, jar) as stream,
+        ):
+            yield stream
+
+    @asynccontextmanager
+    async def _follow(self, request: httpx.Request, options: Options, jar: CookieJar | None) -> AsyncIterator[Stream]:
         origin = request.url.scheme, request.url.netloc
         journey = _Journey(options, options.get("timeout") or self._settings.fetch_timeout, origin)
-        if (jar := options.get("cookies")) is not None:
+        if jar is not None:
             journey.jar = jar
         redirects = retries = 0
         while True:
@@ -175,14 +187,15 @@ class Fetcher:
         configured = self._settings.proxy.get_secret_value() if self._settings.proxy and not trusted else None
         proxy = journey.options.get("proxy") or configured
         transport = self._transports.get(trusted=trusted, proxy=proxy)
-        # A client for each hop keeps callers' cookies apart. It is left open, since closing it closes the shared pool.
-        client = httpx.AsyncClient(transport=transport, cookies=journey.jar, timeout=None, trust_env=False)
-        client.cookies.set_cookie_header(request)
+        # The client is left open, since closing it closes the shared pool.
+        client = httpx.AsyncClient(transport=transport, cookies=_NO_COOKIES, timeout=None, trust_env=False)
+        _add_cookies(request, journey.jar)
         started = anyio.current_time()
         with _coded_errors(request.url, journey.seconds), anyio.fail_after(journey.seconds - journey.spent):
             if proxy and not trusted:
                 await self.guard.check(request.url)
             async with aclosing(await client.send(request, stream=True)) as response:
+                httpx.Cookies(journey.jar).extract_cookies(response)
                 yield response
         journey.spent += anyio.current_time() - started
 
@@ -203,6 +216,7 @@ class Fetcher:
             parse_url(request.url)
         except ToolError:
             raise ToolError("blocked_url", "The page redirects to something other than an http(s) URL.") from None
+        _add_cookies(request, journey.jar)
         cookie = httpx.Headers(journey.options.get("headers")).get("Cookie")
         if cookie and (request.url.scheme, request.url.netloc) == journey.origin and "Cookie" not in request.headers:
             request.headers["Cookie"] = cookie.strip()  # httpx drops it, which would end a login at the first redirect.
@@ -214,6 +228,12 @@ class Fetcher:
     async def _download_robots(self, url: httpx.URL) -> tuple[int, bytes]:
         response = await self.request("GET", str(url), robots=False)
         return response.status, response.body
+
+
+def _add_cookies(request: httpx.Request, jar: CookieJar) -> None:
+    if request.headers.encoding == "ascii":  # A page's script may have put any text in a cookie.
+        request.headers.encoding = "utf-8"
+    httpx.Cookies(jar).set_cookie_header(request)
 
 
 def _shown(url: httpx.URL) -> str:

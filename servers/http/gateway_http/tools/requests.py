@@ -23,7 +23,9 @@ Scalar = str | int | float | bool | None
 Url = Annotated[str, "An http or https URL."]
 Headers = Annotated[dict[str, str] | None, "Request headers."]
 Params = Annotated[dict[str, Scalar | list[Scalar]] | None, "Added to the URL's query string."]
-SessionName = Annotated[str | None, Field(max_length=200), "Any name. Calls with the same one share their cookies."]
+SessionName = Annotated[
+    str | None, Field(max_length=200), "Any name. Calls with the same one share their cookies, with other servers too."
+]
 ProxyName = Annotated[str | None, "A proxy from get_proxy. Default: the pool's next, if there is a pool."]
 Timeout = Annotated[float | None, Field(gt=0, le=120), "Seconds for each attempt. Default: 20."]
 Retries = Annotated[int | None, Field(ge=0, le=10), "How often to try again. Default: 2."]
@@ -52,7 +54,7 @@ async def get(
     """Fetch a URL with an HTTP GET request, retrying passing failures. Gives the status, headers and raw text of a web
     page or API response, whatever the status, and json if it is JSON. Scripts are not run."""
     options = Options(headers=headers, params=params, timeout=timeout, follow_redirects=follow_redirects)
-    return await _exchange(call, Request("GET", url, options, _session(call, session), proxy, retries))
+    return await _exchange(call, Request("GET", url, options, await _session(call, session), proxy, retries))
 
 
 @tools.tool(
@@ -77,7 +79,7 @@ async def post(
     response. It is never repeated if it may have arrived."""
     options = Options(headers=headers, params=params, timeout=timeout, follow_redirects=follow_redirects)
     options |= _body(data, json, headers or {})
-    return await _exchange(call, Request("POST", url, options, _session(call, session), proxy, None))
+    return await _exchange(call, Request("POST", url, options, await _session(call, session), proxy, None))
 
 
 @tools.tool(
@@ -101,7 +103,7 @@ async def download(
     folder = (settings.download_dir or data_dir("http") / "downloads").expanduser().resolve()
     target = place_in(folder, filename) if filename else None
     options = Options(headers=headers, timeout=settings.download_timeout, max_bytes=settings.max_download_bytes)
-    request = Request("GET", url, options, _session(call, session), proxy, retries)
+    request = Request("GET", url, options, await _session(call, session), proxy, retries)
     return (await _send(call, request, lambda stream: save(stream, folder, target, overwrite))).body
 
 
@@ -120,8 +122,11 @@ def _body(data: dict[str, Any] | str | None, json: object, headers: dict[str, st
     return Options(data=data)
 
 
-def _session(call: Call[State], name: str | None) -> Session:
-    return call.state.sessions.get(call.caller, name)
+async def _session(call: Call[State], name: str | None) -> Session:
+    session = call.state.sessions.get(call.caller, name)
+    if session.login:
+        call.warn(*await session.login.start())
+    return session
 
 
 async def _exchange(call: Call[State], request: Request) -> Answer:

@@ -8,6 +8,7 @@ from gateway_common.cpu import run_cpu
 from gateway_common.errors import ToolError
 from gateway_common.reading.article import Article, Format, Metadata, find_article, find_metadata
 from gateway_common.tools import Call, Example, Toolset
+from gateway_common.web.logins import SessionName
 from gateway_parsing.prose.keywords import find_keywords
 from gateway_parsing.prose.summary import summarize_text
 from gateway_parsing.state import State
@@ -37,10 +38,11 @@ async def extract_article(
     html: Html = None,
     url: Url = None,
     format_: Annotated[Format, "markdown keeps the headings, emphasis and links."] = "text",
+    session: SessionName = None,
 ) -> Article:
     """Extract the main content of a news article, blog post or documentation page, without ads, navigation and
     comments. Gives the readable text with its title, author and date."""
-    return await run_cpu(find_article, await load_page(call, html, url), format_)
+    return await run_cpu(find_article, await load_page(call, html, url, session), format_)
 
 
 @tools.tool(
@@ -49,10 +51,12 @@ async def extract_article(
     time_ms=50,
     examples=[Example({"html": _PAGE}, {"title": "Bees", "author": "Ann Lee", "date": "2024-03-04"})],
 )
-async def extract_metadata(call: Call[State], *, html: Html = None, url: Url = None) -> Metadata:
+async def extract_metadata(
+    call: Call[State], *, html: Html = None, url: Url = None, session: SessionName = None
+) -> Metadata:
     """Get a page's title, author, publication date, description, language, image, canonical URL and feeds, and all
     its meta tags, such as Open Graph's."""
-    return await run_cpu(find_metadata, await load_page(call, html, url))
+    return await run_cpu(find_metadata, await load_page(call, html, url, session))
 
 
 @tools.tool(
@@ -68,9 +72,10 @@ async def extract_keywords(
     html: Html = None,
     url: Url = None,
     limit: Annotated[int, Field(ge=1, le=200), "The most keywords to return."] = 10,
+    session: SessionName = None,
 ) -> list[str]:
     """Find the keywords and key phrases that say what a text is about, the most important first."""
-    return await run_cpu(find_keywords, await _load_text(call, text, html, url), limit)
+    return await run_cpu(find_keywords, await _load_text(call, text, html, url, session), limit)
 
 
 @tools.tool(
@@ -87,15 +92,18 @@ async def summarize(
     url: Url = None,
     max_length: Annotated[int, Field(ge=1), "The most characters in the summary."] = 600,
     max_sentences: Annotated[int | None, Field(ge=1), "The most sentences in the summary."] = None,
+    session: SessionName = None,
 ) -> str:
     """Summarize a text or article. The summary is extractive: the text's most central sentences, word for word and
     in their order. No language model is used."""
-    return await run_cpu(summarize_text, await _load_text(call, text, html, url), max_length, max_sentences)
+    return await run_cpu(summarize_text, await _load_text(call, text, html, url, session), max_length, max_sentences)
 
 
-async def _load_text(call: Call[State], text: str | None, html: str | None, url: str | None) -> str:
+async def _load_text(
+    call: Call[State], text: str | None, html: str | None, url: str | None, session: str | None
+) -> str:
     if not text and (html or url):
-        return (await run_cpu(find_article, await load_page(call, html, url)))["text"]
+        return (await run_cpu(find_article, await load_page(call, html, url, session)))["text"]
     if text is None:
         raise ToolError("invalid_arguments", "There is nothing to read. Give text, html or url.")
     return text

@@ -7,6 +7,7 @@ from pydantic import Field
 from gateway_common.cpu import run_cpu
 from gateway_common.errors import ToolError
 from gateway_common.tools import Call, Example, Toolset
+from gateway_common.web.logins import SessionName
 from gateway_parsing.data.harvest import Harvest, Kind, Wanted, harvest
 from gateway_parsing.data.tables import Table, find_tables
 from gateway_parsing.smart.extract import Finding, find_field
@@ -32,10 +33,11 @@ async def extract_tables(
     html: Html = None,
     url: Url = None,
     include_grid: Annotated[bool, "Also give grid: every row as it is shown, header rows included."] = False,
+    session: SessionName = None,
 ) -> list[Table]:
     """Parse all HTML tables of a page into caption, headers and rows, in document order. Merged cells (rowspan and
     colspan) are filled in, and stacked headers are joined."""
-    tables, following = await run_cpu(find_tables, await load_page(call, html, url), include_grid)
+    tables, following = await run_cpu(find_tables, await load_page(call, html, url, session), include_grid)
     if following.url:
         call.warn(f"There is a next page, {following.url}. To read on, use extract_data with max_pages.")
     elif following.warning:
@@ -62,11 +64,12 @@ async def smart_extract(
     field_name: Annotated[
         str, Field(min_length=1, max_length=200), "What to find, such as price, title, sku, author or battery life."
     ],
+    session: SessionName = None,
 ) -> Finding:
     """Find one value on a page by its name, without a selector: a product's price, brand or rating, or any labelled
     field. Weighs schema.org data, meta tags, labels, class names and patterns. Gives the value, a confidence and
     where it was found; the value is null if the page has no evidence."""
-    return await run_cpu(find_field, await load_page(call, html, url), field_name)
+    return await run_cpu(find_field, await load_page(call, html, url, session), field_name)
 
 
 @tools.tool(
@@ -93,13 +96,14 @@ async def extract_data(
     max_items: Annotated[int, Field(ge=1), "The most rows, items or values in any one list of the result."] = 100,
     max_pages: Annotated[int, Field(ge=1, le=100), "Follow next-page links until this many pages are read."] = 1,
     reasoning: Annotated[str | None, "Why the data is wanted. It does not change the result."] = None,
+    session: SessionName = None,
 ) -> Harvest:
     """Scrape structured data from a web page as JSON: tables, lists, fields by CSS selector, JSON-LD, microdata, or
     records, the repeated cards of a product listing or of search results. Can follow pagination across pages."""
     if extract_type == "fields" and not selectors:
         raise ToolError("invalid_arguments", "fields needs selectors, such as {'price': '.price'}. Or use auto.")
     wanted = Wanted(extract_type, selectors or {}, max_items)
-    page = await load_page(call, html, url)
+    page = await load_page(call, html, url, session)
     total = await run_cpu(harvest, page, wanted, None)
     visited, has_failed = {url, page.url}, False
     while (following := total["next_url"]) and following not in visited and total["pages"] < max_pages:
@@ -107,7 +111,7 @@ async def extract_data(
             break
         await call.progress(total["pages"], max_pages, "Following the next page")
         try:
-            page = await load_page(call, None, following)
+            page = await load_page(call, None, following, session)
             if page.url not in visited:
                 total = await run_cpu(harvest, page, wanted, total)
         except ToolError as error:

@@ -12,6 +12,7 @@ from gateway_common.documents.reader import PdfOptions, page_text, read_document
 from gateway_common.errors import ToolError
 from gateway_common.filenames import local_path
 from gateway_common.tools import Call, Example, Toolset
+from gateway_common.web.logins import SessionName, find_login
 from gateway_parsing.state import Settings, State
 
 tools = Toolset("extraction")
@@ -67,10 +68,11 @@ async def extract_document(
     lang: Lang = None,
     max_chars: Annotated[int, Field(ge=1), "The most Markdown to return."] = 1_000_000,
     offset: Annotated[int, Field(ge=0), "Where to start. Pass the last call's next_offset to read on."] = 0,
+    session: SessionName = None,
 ) -> Extracted:
     """Convert a document to Markdown: a PDF, Word (docx), Excel spreadsheet (xlsx), PowerPoint slides (pptx),
     OpenDocument, RTF or EPUB file. Scanned PDF pages are read by OCR. warnings says what was left out."""
-    data = await _load(call.state, url, path, base64)
+    data = await _load(call, url, path, base64, session)
     document = await read_document(data, call.state.settings, PdfOptions(pages, password, lang))
     total, end = len(document.markdown), offset + max_chars
     if end < total:
@@ -107,10 +109,11 @@ async def extract_pdf(
     pages: Pages = None,
     password: Password = None,
     lang: Lang = None,
+    session: SessionName = None,
 ) -> Pdf:
     """Extract the plain text of a PDF document, page by page, with the values of its form fields. A page that is only
     a scanned image is flagged as scanned, and read by OCR."""
-    data = await _load(call.state, url, path, base64)
+    data = await _load(call, url, path, base64, session)
     if not has_pdf_header(data):
         raise ToolError("not_pdf", "This is not a PDF. Use extract_document or, for a web page, extract_article.")
     try:
@@ -129,13 +132,13 @@ async def extract_pdf(
     )
 
 
-async def _load(state: State, url: str | None, path: str | None, base64: str | None) -> bytes:
+async def _load(call: Call[State], url: str | None, path: str | None, base64: str | None, session: str | None) -> bytes:
     if sum(map(bool, (url, path, base64))) != 1:
         raise ToolError("invalid_arguments", "Give exactly one of url, path and base64.")
     if url:
-        return (await state.fetcher.get_page(url)).body
+        return (await call.state.fetcher.get_page(url, login=await find_login(call.caller, session))).body
     if path:
-        return await anyio.to_thread.run_sync(_read_file, path, state.settings)
+        return await anyio.to_thread.run_sync(_read_file, path, call.state.settings)
     return _decode(base64 or "")
 
 

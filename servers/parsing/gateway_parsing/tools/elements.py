@@ -6,6 +6,7 @@ from pydantic import Field
 
 from gateway_common.cpu import run_cpu
 from gateway_common.tools import Call, Example, Toolset
+from gateway_common.web.logins import SessionName
 from gateway_parsing.html.elements import Element, find_attributes, find_elements, find_text
 from gateway_parsing.html.fields import Row, find_rows
 from gateway_parsing.state import State
@@ -49,10 +50,11 @@ async def find_all(
         "price, and 'a.tag::all' joins all matches.",
     ] = None,
     parser: ParserName = None,
+    session: SessionName = None,
 ) -> list[Row]:
     """Parse HTML and extract all elements that match a CSS selector. Gives the tag, text and attributes of each, in
     document order, or with fields a row for each, such as the name and price of every product card."""
-    page = await load_page(call, html, url, parser)
+    page = await load_page(call, html, url, session, parser)
     if fields:
         rows = await run_cpu(find_rows, page, selector, fields, limit and limit + 1)
     else:
@@ -72,11 +74,17 @@ async def find_all(
     ],
 )
 async def find_one(
-    call: Call[State], *, html: Html = None, url: Url = None, selector: Selector, parser: ParserName = None
+    call: Call[State],
+    *,
+    html: Html = None,
+    url: Url = None,
+    selector: Selector,
+    parser: ParserName = None,
+    session: SessionName = None,
 ) -> Element | None:
     """Get only the first match of a CSS selector in a page, such as its heading, with tag, text and attributes. Gives
     null if nothing matches."""
-    found = await run_cpu(find_elements, await load_page(call, html, url, parser), selector, 1)
+    found = await run_cpu(find_elements, await load_page(call, html, url, session, parser), selector, 1)
     return found[0] if found else None
 
 
@@ -98,10 +106,11 @@ async def extract_text(
     url: Url = None,
     selector: Annotated[str | None, "A CSS selector for the parts to read. Default: the whole body."] = None,
     parser: ParserName = None,
+    session: SessionName = None,
 ) -> str:
     """Get the plain text of a web page or of parts of it, without tags, scripts or styles. Each paragraph, row or
     other block is on its own line."""
-    return await run_cpu(find_text, await load_page(call, html, url, parser), selector)
+    return await run_cpu(find_text, await load_page(call, html, url, session, parser), selector)
 
 
 @tools.tool(
@@ -123,7 +132,8 @@ async def extract_attributes(
     selector: Selector,
     attrs: Annotated[list[str] | None, "The attributes to read. Default: all that each element has."] = None,
     parser: ParserName = None,
+    session: SessionName = None,
 ) -> list[Row]:
     """Get the values of attributes, such as src, href or data-id, from the tags that you select. One that a tag
     lacks is null."""
-    return await run_cpu(find_attributes, await load_page(call, html, url, parser), selector, attrs)
+    return await run_cpu(find_attributes, await load_page(call, html, url, session, parser), selector, attrs)

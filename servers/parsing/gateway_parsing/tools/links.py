@@ -5,6 +5,7 @@ from typing import Annotated
 from gateway_common.cpu import run_cpu
 from gateway_common.reading.links import Link, find_links
 from gateway_common.tools import Call, Example, Toolset
+from gateway_common.web.logins import SessionName
 from gateway_parsing.state import State
 from gateway_parsing.tools.source import Html, Url, load_page
 
@@ -28,7 +29,8 @@ async def extract_links(
     html: Html = None,
     url: Url = None,
     base_url: Annotated[str | None, "The address that relative links are resolved against. Default: url."] = None,
+    session: SessionName = None,
 ) -> list[Link]:
     """List the hyperlinks of a web page in order, each with its URL and anchor text. Relative links become absolute
     when the page's address is known."""
-    return await run_cpu(find_links, await load_page(call, html, url), base_url)
+    return await run_cpu(find_links, await load_page(call, html, url, session), base_url)

@@ -6,6 +6,7 @@ from gateway_common.errors import ToolError
 from gateway_common.reading.fetching import fetch_page
 from gateway_common.reading.page import Page, Parser
 from gateway_common.tools import Call
+from gateway_common.web.logins import find_login
 from gateway_parsing.state import State
 
 Match = TypeVar("Match")
@@ -17,10 +18,12 @@ ParserName = Annotated[
 ]
 
 
-async def load_page(call: Call[State], html: str | None, url: str | None, parser: Parser | None = None) -> Page:
+async def load_page(
+    call: Call[State], html: str | None, url: str | None, session: str | None, parser: Parser | None = None
+) -> Page:
     state = call.state
     if url and not html:  # Models often fill an argument that they do not mean to use with "".
-        fetched = await fetch_page(state.fetcher, url)
+        fetched = await fetch_page(state.fetcher, url, await find_login(call.caller, session))
         call.warn(*fetched.warnings)
         html, url = fetched.html, fetched.url
     if html is None:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from gateway_common.cpu import TIME_LIMIT, run_cpu
 from gateway_common.tools import Call, Example, Toolset
+from gateway_common.web.logins import SessionName
 from gateway_parsing.html.outline import Outline, find_outline
 from gateway_parsing.html.validity import Validity, check
 from gateway_parsing.html.xpath import Found, query
@@ -37,10 +38,11 @@ async def parse_html(
     parser: ParserName = None,
     selector: Annotated[str | None, "A CSS selector for the part to look into. Default: the body."] = None,
     max_chars: Annotated[int, Field(ge=200, le=100_000), "The longest outline."] = 6000,
+    session: SessionName = None,
 ) -> Outline:
     """Get a short outline of a page's DOM tree, to see its structure and choose selectors. Each line has an element's
     selector, how often it repeats, and a sample of its text."""
-    return await run_cpu(find_outline, await load_page(call, html, url, parser), selector, max_chars)
+    return await run_cpu(find_outline, await load_page(call, html, url, session, parser), selector, max_chars)
 
 
 @tools.tool(
@@ -56,10 +58,11 @@ async def xpath_query(
     url: Url = None,
     xpath: Annotated[str, "An XPath 1.0 expression, such as //h2/text() or count(//a)."],
     limit: Annotated[int | None, Field(ge=1), "The most matches to return. Default: all."] = None,
+    session: SessionName = None,
 ) -> Found:
     """Evaluate an XPath expression on HTML, or on XML such as a feed or sitemap. Gives a list of elements (tag, text
     and attributes) or strings, or the one value of a function such as count()."""
-    found = await run_cpu(query, await load_page(call, html, url), xpath, limit and limit + 1)
+    found = await run_cpu(query, await load_page(call, html, url, session), xpath, limit and limit + 1)
     return within_limit(call, found, limit) if isinstance(found, list) else found
 
 
@@ -72,9 +75,11 @@ async def xpath_query(
         Example({"html": "<p>Hi</span></p>"}, {"valid": False, "errors": [{"line": 1, "code": "unexpected-end-tag"}]})
     ],
 )
-async def validate_html(call: Call[State], *, html: Html = None, url: Url = None) -> Validity:
+async def validate_html(
+    call: Call[State], *, html: Html = None, url: Url = None, session: SessionName = None
+) -> Validity:
     """Check whether HTML is well-formed. Lists syntax errors, such as unclosed, stray or misnested tags, with their
     line and column."""
-    page = await load_page(call, html, url)
+    page = await load_page(call, html, url, session)
     seconds = min(max(TIME_LIMIT, len(page.html) / _VALIDATED_CHARS_PER_SECOND), _MAX_VALIDATION_SECONDS)
     return await run_cpu(check, page, seconds=seconds)

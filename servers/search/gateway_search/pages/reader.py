@@ -10,6 +10,7 @@ from gateway_common.documents.reader import DocumentSettings, PdfOptions, read_d
 from gateway_common.errors import ToolError
 from gateway_common.reading.fetching import Fetched, fetch
 from gateway_common.web.fetch import Fetcher
+from gateway_common.web.logins import Login
 from gateway_search.pages.extraction import Content, from_html
 
 _ACCEPT = "text/html,application/xhtml+xml,application/pdf,text/plain;q=0.9,*/*;q=0.5"
@@ -29,17 +30,20 @@ class Reader:
     def __init__(self, fetcher: Fetcher, settings: DocumentSettings) -> None:
         self._fetcher = fetcher
         self._settings = settings
-        self._recent: dict[tuple[str | None, str], Reading] = {}
+        self._recent: dict[tuple[str | None, str | None, str], Reading] = {}
 
-    async def read(self, url: str, caller: str | None, *, continuing: bool = False) -> Reading:
+    async def read(
+        self, url: str, caller: str | None, login: Login | None = None, *, continuing: bool = False
+    ) -> Reading:
         """A reading that is `continuing` uses the caller's recent copy, so that its offset means the same."""
-        kept = self._recent.get((caller, url))
+        key = caller, login.name if login else None, url
+        kept = self._recent.get(key)
         if continuing and kept and anyio.current_time() - kept.read_at < _KEPT_SECONDS:
             return kept
-        fetched = await fetch(self._fetcher, url, _ACCEPT)
+        fetched = await fetch(self._fetcher, url, _ACCEPT, login)
         reading = Reading(fetched.response.url, await _content(fetched, self._settings), anyio.current_time())
-        self._recent.pop((caller, url), None)
-        self._recent[caller, url] = reading
+        self._recent.pop(key, None)
+        self._recent[key] = reading
         while (
             len(self._recent) > _KEPT_PAGES or sum(len(one.content.text) for one in self._recent.values()) > _KEPT_CHARS
         ):

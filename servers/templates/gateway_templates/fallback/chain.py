@@ -10,6 +10,7 @@ from gateway_common.errors import ToolError
 from gateway_common.reading.page import Page
 from gateway_common.templates.template import Template, now
 from gateway_common.web.guard import parse_url
+from gateway_common.web.logins import Login
 from gateway_templates.reports import REQUIRED_MISSING, Applied, Metadata, apply
 from gateway_templates.state import State
 
@@ -49,6 +50,7 @@ class Chain:
     url: str
     given: Page | None
     include_html: bool
+    login: Login | None
     _started_at: str = field(default_factory=now)
     _failures: list[Failure] = field(default_factory=list)
 
@@ -57,7 +59,7 @@ class Chain:
         fetched: tuple[Page, Applied] | None = None
         try:
             with self.state.primary.attempt(host):
-                page = await self.state.fetch(self.url)
+                page = await self.state.fetch(self.url, self.login)
             fetched = page, await self._apply(page)
             _require_data(fetched[1])  # As with a page that its scripts fill in. The host is well, though.
             return self._result("http", *fetched)
@@ -87,7 +89,7 @@ class Chain:
 
     async def _render(self) -> Page:
         try:
-            rendered = await self.state.browser.render(self.url)
+            rendered = await self.state.browser.render(self.url, login=self.login)
         except ToolError as error:
             if error.code != "needs_setup":
                 raise

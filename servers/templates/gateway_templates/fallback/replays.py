@@ -42,7 +42,7 @@ class Replays:
             if kept := await anyio.to_thread.run_sync(self._load, identifier):
                 if kept[0] != _digest(request):
                     raise ToolError(
-                        "idempotency_conflict", "This key was used for another URL or template. Use a new one."
+                        "idempotency_conflict", "This key was used for another URL, template or session. Use a new one."
                     )
                 return json.loads(kept[1]), True
             if not is_success(result := await work()):

@@ -6,6 +6,7 @@ from gateway_common.cpu import run_cpu
 from gateway_common.errors import ToolError
 from gateway_common.templates.template import Region
 from gateway_common.tools import Call, Example, Toolset
+from gateway_common.web.logins import SessionName
 from gateway_templates import reports
 from gateway_templates.state import State
 from gateway_templates.tools.arguments import (
@@ -39,12 +40,12 @@ _MUG = "<li><h2>Mug</h2></li>"
     ],
 )
 async def apply_template(
-    call: Call[State], template_id: TemplateId, html: Html = None, url: Url = None
+    call: Call[State], template_id: TemplateId, html: Html = None, url: Url = None, session: SessionName = None
 ) -> reports.Applied:
     """Extract one record from a web page with a saved template. A region that no longer matches is null in data, and
     is explained in metadata.errors; if it is required, the call fails."""
     template = await load_with_regions(call.state, template_id)
-    applied, read = await run_cpu(reports.apply, template, await load_page(call.state, html, url))
+    applied, read = await run_cpu(reports.apply, template, await load_page(call, html, url, session))
     applied["metadata"]["warnings"] += await call.state.remember(template, read)
     return applied
 
@@ -70,11 +71,14 @@ async def extract_batch(
     root_selector: Annotated[str, "The CSS selector, or an XPath from //, of each item's container."],
     html: Html = None,
     url: Url = None,
+    session: SessionName = None,
 ) -> reports.Batch:
     """Extract a record from each repeated item of a web page, such as product cards, list entries or table rows, with
     a saved template. The records are results[].data."""
     template = await load_with_regions(call.state, template_id)
-    batch, read = await run_cpu(reports.apply_to_items, template, await load_page(call.state, html, url), root_selector)
+    batch, read = await run_cpu(
+        reports.apply_to_items, template, await load_page(call, html, url, session), root_selector
+    )
     batch["metadata"]["warnings"] += await call.state.remember(template, read)
     return batch
 
@@ -97,13 +101,14 @@ async def inspect_selector(
     selector_xpath: XPath = None,
     attribute: Attribute = None,
     url: Url = None,
+    session: SessionName = None,
 ) -> reports.Inspection:
     """Test a CSS selector or an XPath on a page before saving it: whether it is valid, how many elements it matches,
     and a preview of the first five."""
     if not selector_css and not selector_xpath:
         raise ToolError("invalid_arguments", "There is no selector to test. Give selector_css or selector_xpath.")
     region = Region(name="selector", selector_css=selector_css, selector_xpath=selector_xpath, attribute=attribute)
-    return await run_cpu(reports.inspect, region, await load_page(call.state, html, url))
+    return await run_cpu(reports.inspect, region, await load_page(call, html, url, session))
 
 
 @tools.tool(
@@ -128,6 +133,7 @@ async def preview_region(
     attribute: Attribute = None,
     extract: ExtractArgument = "text",
     matches: MatchesArgument = "auto",
+    session: SessionName = None,
 ) -> reports.Preview:
     """Try a region of a scraping template on a page without saving it: the values that it would give after its
     transformations, for the page or for each of the first 20 items."""
@@ -140,4 +146,4 @@ async def preview_region(
         matches=matches,
         transformations=transformations or [],
     )
-    return await run_cpu(reports.preview, region, await load_page(call.state, html, url), root_selector)
+    return await run_cpu(reports.preview, region, await load_page(call, html, url, session), root_selector)

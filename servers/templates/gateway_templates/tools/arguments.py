@@ -7,6 +7,8 @@ from anyio import to_thread
 from gateway_common.errors import ToolError
 from gateway_common.reading.page import Page
 from gateway_common.templates.template import Extract, Matches, Template
+from gateway_common.tools import Call
+from gateway_common.web.logins import find_login
 from gateway_templates.state import State
 
 TemplateId = Annotated[str, "The template's UUID, or its name if no other has it."]
@@ -19,12 +21,12 @@ ExtractArgument = Annotated[Extract, "Read the element's text or its inner HTML.
 MatchesArgument = Annotated[Matches, "auto gives one match as a value and several as a list; all is always a list."]
 
 
-async def load_page(state: State, html: str | None, url: str | None) -> Page:
+async def load_page(call: Call[State], html: str | None, url: str | None, session: str | None) -> Page:
     if url and not html:
-        return await state.fetch(url)
+        return await call.state.fetch(url, await find_login(call.caller, session))
     if html is None:
         raise ToolError("invalid_arguments", "Give the page as html, or a url to fetch.")
-    return state.page(html, url)
+    return call.state.page(html, url)
 
 
 async def load_template(state: State, reference: str) -> Template:

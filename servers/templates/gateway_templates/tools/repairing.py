@@ -10,6 +10,7 @@ from gateway_common.cpu import run_cpu
 from gateway_common.errors import ToolError
 from gateway_common.templates.template import Template
 from gateway_common.tools import Call, Example, Toolset
+from gateway_common.web.logins import SessionName
 from gateway_templates.repair.proposals import Plan, Proposal, propose
 from gateway_templates.state import State
 from gateway_templates.tools.arguments import Html, TemplateId, Url, load_page, load_with_regions
@@ -53,6 +54,7 @@ async def repair_template(
     ] = None,
     save: Annotated[bool, "Store the selectors of the mended regions. Otherwise nothing changes."] = False,
     regions: Annotated[list[str] | None, "With save: store these regions alone, guessed ones included."] = None,
+    session: SessionName = None,
 ) -> Repair:
     """Propose new selectors for a scraping template that stopped matching after a site changed, by finding the values
     that it last read, and preview the result. Best given a page that it has read before. Changes nothing unless save
@@ -63,7 +65,7 @@ async def repair_template(
     if not last.regions:
         advice = "Apply it to a saved copy of the old page first, or set its selectors with add_region and replace."
         raise ToolError("never_read", f"No values are kept for {template.name!r}, so none can be looked for. {advice}")
-    page = await load_page(state, html, url)
+    page = await load_page(call, html, url, session)
     if root_selector is None and last.items:
         root_selector = last.items.source
     plan = await run_cpu(propose, template, last, page, root_selector)

@@ -19,6 +19,7 @@ from gateway_common.errors import ToolError
 from gateway_common.pictures import png_size
 from gateway_common.tools import Call, Progress
 from gateway_common.web.guard import parse_url
+from gateway_common.web.logins import find_login
 from gateway_vision.page.context import PageContext, read_context
 from gateway_vision.page.health import PageHealth, judge, observe
 from gateway_vision.page.sections import Coverage, Plan, Sections, Shot
@@ -60,6 +61,7 @@ class Order:
     wait_until: LoadState
     wait_ms: int
     include_page_context: bool
+    session: str | None
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,8 @@ class _Take:
 async def capture(call: Call[State], order: Order, warnings: list[str]) -> tuple[Capture, list[bytes]]:
     _check(order, warnings)
     settings = call.state.settings
-    async with call.state.browser.tab(viewport=(order.viewport or settings.viewport).model_dump()) as tab:
+    login = await find_login(call.caller, order.session)
+    async with call.state.browser.tab(login=login, viewport=(order.viewport or settings.viewport).model_dump()) as tab:
         camera = _Camera(tab, order, settings.browser_timeout_s)
         if not await tab.goto(order.url, order.wait_until):
             warnings.append(f"The page had not reached {order.wait_until}, so it may be incomplete.")

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from gateway_common.browser import LoadState, Viewport
 from gateway_common.tools import Call, Example, Toolset
+from gateway_common.web.logins import SessionName
 from gateway_vision.analysis import Analysis, Question, analyse, prepared
 from gateway_vision.envelope import Envelope, reporting
 from gateway_vision.page.capture import Capture, Mode, Order, capture
@@ -63,12 +64,15 @@ async def capture_page_screenshot(
     wait_ms: WaitMs = 0,
     include_page_context: IncludeContext = False,
     return_images: Annotated[bool, "Also attach the pictures, for a client that can see."] = False,
+    session: SessionName = None,
 ) -> Envelope[Capture]:
     """Render a web page from its URL and save screenshots of it as local PNG files, without analysing them. Calls no
     vision provider. Check page_health for an error page, a captcha, a login wall or a paywall."""
     with reporting() as report:
         plan = Plan(start_y, max_sections, section_overlap)
-        order = Order(url, screenshot_mode, selector, plan, viewport, wait_until, wait_ms, include_page_context)
+        order = Order(
+            url, screenshot_mode, selector, plan, viewport, wait_until, wait_ms, include_page_context, session
+        )
         captured, images = await capture(call, order, report.warnings)
         for picture in await prepared(images, report) if return_images else ():
             call.attach_image(picture.data, picture.mime_type)
@@ -105,6 +109,7 @@ async def analyze_page_screenshot(
     response_format: Format = "text",
     max_tokens: MaxTokens = None,
     temperature: Temperature = None,
+    session: SessionName = None,
 ) -> Envelope[PageAnalysis]:
     """Ask a vision model how a web page looks: its layout, visual hierarchy, charts, canvas or rendered state. Sends
     screenshots, the prompt and some page text to the configured provider. Not for reading a page's text."""
@@ -114,7 +119,9 @@ async def analyze_page_screenshot(
         if screenshot_mode == "sections" and max_sections > limit:
             report.warnings.append(f"max_sections was lowered to {limit}, the most that one analysis takes.")
         plan = Plan(start_y, min(max_sections, limit), section_overlap)
-        order = Order(url, screenshot_mode, selector, plan, viewport, wait_until, wait_ms, include_page_context)
+        order = Order(
+            url, screenshot_mode, selector, plan, viewport, wait_until, wait_ms, include_page_context, session
+        )
         captured, images = await capture(call, order, report.warnings)
         report.meta["screenshot_paths"] = [one["path"] for one in captured["screenshots"]]  # Survives a failure.
         question = Question(f"{_what_is_shown(captured)} {prompt}", response_format, max_tokens, temperature)
