@@ -10,6 +10,8 @@ from gateway.protocol.codec import Json, loads, without
 from gateway.stores.tokens import caller_name
 
 Kind = Literal["call", "install", "approval", "restart", "config", "gap"]
+Grouping = Literal["tool", "run"] | int
+"""A field, or the seconds of a period. A period's key is the time at which it begins."""
 
 SUCCESSES = ("ok", "cached")
 UNANSWERED = "input_required"
@@ -64,9 +66,11 @@ class Filter:
     caller: str | None = None
     text: str | None = None
     """Occurs in the tool's name, the project, the outcome, the arguments or the result."""
-    since: float = 0
+    since: float | None = None
     id: str | None = None
     run: str | None = None
+    without_steps: bool = False
+    """Leaves out the steps of the runs that have ended, and so have an entry to stand for them."""
 
 
 EVERYTHING = Filter()

@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from gateway.activity.config_changes import Document, changes
-from gateway.activity.entries import EVERYTHING, SUCCESSES, Entry, Filter, Kind, Page, Totals
+from gateway.activity.entries import EVERYTHING, SUCCESSES, Entry, Filter, Grouping, Kind, Page, Totals
 from gateway.activity.excerpts import Excerpt
 from gateway.context import OWNER, Caller
 from gateway.errors import StoreUnavailable
@@ -109,10 +109,14 @@ class Activity:
         await self.flush()
         return await self._store.read(wanted, limit, after)
 
-    async def by_tool(self, wanted: Filter = EVERYTHING) -> list[Totals]:
-        """The most called comes first."""
+    async def totals(self, by: Grouping, wanted: Filter = EVERYTHING) -> list[Totals]:
+        """Of the calls alone. The group with the most comes first."""
         await self.flush()
-        return await self._store.totals(wanted, "tool")
+        return await self._store.totals(wanted, by)
+
+    async def names(self, wanted: Filter = EVERYTHING) -> list[tuple[str, str]]:
+        """Each pair of a server and a client among the newer entries."""
+        return await self._store.names(wanted)
 
     async def successes(self) -> Mapping[str, int]:
         """How often each tool, by its full name, was used successfully. Cheap enough for every search; never fails."""

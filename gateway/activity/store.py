@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from gateway.activity.entries import NO_FAILURES, SUCCESSES, Entry, Filter, Page, Totals
+from gateway.activity.entries import NO_FAILURES, SUCCESSES, Entry, Filter, Grouping, Page, Totals
 from gateway.stores.database import Database
 from gateway.text import well_formed
 
@@ -20,6 +20,7 @@ MAX_BYTES = 32 * 1024 * 1024
 # One statement for many rows, since each statement takes Python's global lock from the event loop. Old versions of
 # SQLite allow 999 values in one.
 _ROWS_AT_ONCE = 64
+_NAMES_AMONG = 10_000
 
 _SCHEMA = """
 PRAGMA secure_delete = ON;
@@ -74,11 +75,16 @@ class Store:
 
         return await self._if_any(select, Page([], 0, False))
 
-    async def totals(self, wanted: Filter, by: str) -> list[Totals]:
-        """`by` is an SQL expression, never a user's text."""
+    async def totals(self, wanted: Filter, by: Grouping) -> list[Totals]:
         where, values = _condition(wanted)
-        query = f"SELECT {by}, {_TOTALS} FROM entries WHERE kind = 'call' AND {where} GROUP BY 1 ORDER BY 2 DESC, 1"
+        key = f"CAST(CAST(time / {by} AS INTEGER) * {by} AS TEXT)" if isinstance(by, int) else by
+        query = f"SELECT {key}, {_TOTALS} FROM entries WHERE kind = 'call' AND {where} GROUP BY 1 ORDER BY 2 DESC, 1"
         return await self._if_any(lambda one: [Totals(*row) for row in one.execute(query, values)], [])
+
+    async def names(self, wanted: Filter) -> list[tuple[str, str]]:
+        where, values = _condition(wanted)
+        newest = f"SELECT server, client FROM entries WHERE {where} ORDER BY serial DESC LIMIT {_NAMES_AMONG}"
+        return await self._if_any(lambda one: one.execute(f"SELECT DISTINCT * FROM ({newest})", values).fetchall(), [])
 
     async def successes(self) -> dict[str, int]:
         query = f"SELECT tool, count(*) FROM entries WHERE kind = 'call' AND outcome IN {SUCCESSES} GROUP BY tool"
@@ -122,13 +128,15 @@ def _storable(values: Sequence[object]) -> list[object]:
 
 def _condition(wanted: Filter) -> tuple[str, list[object]]:
     terms: dict[str, object] = {
-        "+time >= ?": max(wanted.since, time.time() - MAX_AGE_SECONDS),
+        "+time >= ?": time.time() - MAX_AGE_SECONDS,
+        "time >= ?": wanted.since,
         "server = ? COLLATE NOCASE": wanted.server,
         "client = ? COLLATE NOCASE": wanted.client,
         "caller = ?": wanted.caller,
         "id = ?": wanted.id,
         "run = ?": wanted.run,
         "instr(lower(tool || ' ' || project || ' ' || outcome || ' ' || coalesce(details, '')), lower(?))": wanted.text,
+        "(run IS NULL OR run NOT IN (SELECT id FROM entries)) = ?": wanted.without_steps or None,
         f"({_HAS_FAILED}) = ?": wanted.failed or None,
     }
     given = {term: value for term, value in terms.items() if value is not None}

@@ -172,6 +172,7 @@ class Daemon:
 
     async def _restart(self, attachment: Attachment, greeting: Json) -> None:
         async with self._client(attachment, greeting, logger.debug) as client:
+            client.name = "cli"
             attachment.reply({"restarted": await self._gateway.manager.restart(greeting["server"], Caller(client))})
 
     async def _status(self, attachment: Attachment, greeting: Json) -> None:

@@ -14,8 +14,8 @@ from gateway.tools.view import ClientView
 
 async def summary(activity: Activity, view: ClientView, wanted: Filter) -> Json:
     """`tools` has the most called first, and `unused` the costliest."""
-    totals = await activity.by_tool(wanted)
-    used = {one.key for one in (await activity.by_tool(replace(wanted, failed=False)) if wanted.failed else totals)}
+    totals = await activity.totals("tool", wanted)
+    used = {one.key for one in await activity.totals("tool", replace(wanted, failed=False))}
     unused: list[Json] = []
     for listed in view.tools():
         tool = view.registry.catalog.by_name.get(listed["name"])
