@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gateway.context import ConsentAnswer, ConsentRequest
+    from gateway.context import ApprovalAnswer, ApprovalRequest, ConsentAnswer, ConsentRequest
     from gateway.core import Gateway
     from gateway.errors import CallError, ConfigError, GatewayError, RpcError, ToolError, UnknownName, WorkflowError
     from gateway.tools.tool import Tool
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "ApprovalAnswer",
+    "ApprovalRequest",
     "CallError",
     "ConfigError",
     "ConsentAnswer",

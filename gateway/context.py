@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from gateway.errors import INTERNAL_ERROR, METHOD_NOT_FOUND, RpcError
 from gateway.protocol.codec import Json, as_object
@@ -21,6 +21,9 @@ TRACE_KEYS = ("traceparent", "tracestate", "baggage")
 LIST_ROOTS = "roots/list"
 # No person is involved in listing roots, so a client that takes longer will not answer at all.
 ROOTS_SECONDS = 10.0
+
+Request = TypeVar("Request")
+Answer = TypeVar("Answer", "ConsentAnswer", "ApprovalAnswer")
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,35 @@ AskConsent = Callable[[ConsentRequest], Coroutine[Any, Any, ConsentAnswer]]
 ConsentCallback = Callable[[ConsentRequest], ConsentAnswer | bool | Awaitable[ConsentAnswer | bool]]
 
 
-def as_coroutine(callback: ConsentCallback) -> AskConsent:
-    async def ask(request: ConsentRequest) -> ConsentAnswer:
+@dataclass(frozen=True)
+class ApprovalRequest:
+    """What a person is shown before an `ask` tool is called."""
+
+    tool: str
+    arguments: Json
+    client: str = ""
+
+
+@dataclass(frozen=True)
+class ApprovalAnswer:
+    allow: bool
+    remember: bool = False
+    """Allow every later call of that tool by the same client."""
+
+
+AskApproval = Callable[[ApprovalRequest], Coroutine[Any, Any, ApprovalAnswer]]
+ApprovalCallback = Callable[[ApprovalRequest], ApprovalAnswer | bool | Awaitable[ApprovalAnswer | bool]]
+
+
+def as_coroutine(
+    callback: Callable[[Request], Answer | bool | Awaitable[Answer | bool]], kind: type[Answer]
+) -> Callable[[Request], Coroutine[Any, Any, Answer]]:
+    """A program's callback may be plain or `async`, and may give a bare `True` for yes."""
+
+    async def ask(request: Request) -> Answer:
         given = callback(request)
         answer = await given if isinstance(given, Awaitable) else given
-        return answer if isinstance(answer, ConsentAnswer) else ConsentAnswer(install=answer is True)
+        return answer if isinstance(answer, kind) else kind(answer is True)
 
     return ask
 
@@ -78,6 +105,8 @@ class Client:
     """Names a client of the daemon, also across its restarts. Bundled servers keep a default page for each."""
     is_resumed: bool = False
     """It was attached to a daemon that has ended, along with the servers that ran there."""
+    has_left: bool = False
+    """Its connection has closed. Its jobs go on."""
     name: str = ""
     between_calls: Caller | None = None
     """How to reach an MCP client outside its requests, and what it has declared."""
@@ -90,6 +119,8 @@ class Client:
     """The configured project that its first root lies in, where its folder lies in none."""
     located_by: tuple[object, object] | None = None
     """The config and the roots from which `project` was worked out."""
+    allowed_tools: set[tuple[str, ...]] = field(default_factory=set, init=False)
+    """The `ask` tools that the person has allowed for this connection. A copy of a client starts with none."""
 
 
 @dataclass(slots=True)
@@ -117,11 +148,16 @@ class Caller:
     """Whether an `input_required` result may go back as it is, for the client to repeat the call."""
     is_model: bool = False
     """The call is made by one of the gateway's own tools, and so for a model, never for the page of an MCP App."""
+    is_in_background: bool = False
+    """The request has been answered already, and the whole result will be stored."""
     trace: Json = field(default_factory=dict)
     """For the calls that a workflow or a tool of the gateway's own makes."""
     parent: Parent | None = None
     on_question: Callable[[str, Json], Awaitable[Json]] | None = None
     on_consent: AskConsent | None = None
+    on_approval: AskApproval | None = None
+    one_question: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Shared by the steps of a run, so that a person gets their approvals one at a time."""
     on_progress: Callable[[Json], None] | None = None
     on_log: Callable[[Json], None] | None = None
 

@@ -11,9 +11,17 @@ from gateway.activity.log import Activity
 from gateway.builtin.tools import BuiltinTools
 from gateway.calls.pipeline import Pipeline
 from gateway.calls.replies import Replies
-from gateway.context import Caller, Client, ConsentCallback, Overrides, as_coroutine
+from gateway.context import (
+    ApprovalAnswer,
+    ApprovalCallback,
+    Caller,
+    Client,
+    ConsentAnswer,
+    ConsentCallback,
+    Overrides,
+    as_coroutine,
+)
 from gateway.errors import GatewayError
-from gateway.files import stamp
 from gateway.management.servers import ServerManager
 from gateway.management.status import ServerStatus
 from gateway.protocol.codec import Json, as_object
@@ -23,6 +31,7 @@ from gateway.runtime.supervisor import Supervisor
 from gateway.settings.config import Config, ConfigSource, load_config
 from gateway.stores import Stores
 from gateway.tasks import Background
+from gateway.tools.file_watch import FileWatch
 from gateway.tools.finder import Finder
 from gateway.tools.registries import Registries, Warn
 from gateway.tools.registry import Registry
@@ -40,16 +49,23 @@ class Gateway:
     """Use it with `async with`: leaving the block stops every child."""
 
     def __init__(
-        self, config: Config, *, on_consent: ConsentCallback | None = None, warn: Warn = logger.warning
+        self,
+        config: Config,
+        *,
+        on_consent: ConsentCallback | None = None,
+        on_approval: ApprovalCallback | None = None,
+        warn: Warn = logger.warning,
     ) -> None:
         self.stores = Stores.open(config)
+        self.approvals = self.stores.approvals
         self.activity = Activity(lambda: self.config)
         self.supervisor = Supervisor(config.source, self._reload_if_following, self.activity)
+        self.jobs = self.supervisor.jobs
         self.registries = Registries(config, self.supervisor, self.activity.note_config)
         self.finder = Finder(self.registries, config)
         self.references = References(self.stores.results)
         self.pipeline = Pipeline(self.registries, self.supervisor, self.references, self.stores, self.activity)
-        self.replies = Replies(self.registries, self.pipeline, self.references)
+        self.replies = Replies(self.registries, self.pipeline, self.references, self.jobs)
         self.workflows = Workflows(self.pipeline, self.supervisor)
         self.manager = ServerManager(self.registries, self.supervisor, self.pipeline.breaker, self.activity)
         self.registries.providers += [
@@ -61,7 +77,11 @@ class Gateway:
         client = Client(
             config.workspace, Overrides(reply_within=0), is_alone=True, project=config.project, name="python"
         )
-        self.caller = Caller(client, on_consent=as_coroutine(on_consent) if on_consent else None)
+        self.caller = Caller(
+            client,
+            on_consent=as_coroutine(on_consent, ConsentAnswer) if on_consent else None,
+            on_approval=as_coroutine(on_approval, ApprovalAnswer) if on_approval else None,
+        )
         """On whose behalf the methods below act."""
         self._background = Background()
         self._is_following = False
@@ -73,12 +93,13 @@ class Gateway:
         *,
         home: str | Path | None = None,
         on_consent: ConsentCallback | None = None,
+        on_approval: ApprovalCallback | None = None,
     ) -> Self:
         """`path` and `home` default as they do for the command, and the working folder picks the project.
 
-        Without `on_consent`, nobody can be asked.
+        `on_consent` is asked before an install, and `on_approval` before a call of an `ask` tool.
         """
-        return cls(load_config(ConfigSource.find(path, home)), on_consent=on_consent)
+        return cls(load_config(ConfigSource.find(path, home)), on_consent=on_consent, on_approval=on_approval)
 
     @property
     def config(self) -> Config:
@@ -112,6 +133,7 @@ class Gateway:
     async def close(self) -> None:
         await self._background.close()
         self.finder.close()
+        await self.jobs.close()
         await self.references.close()
         for registry in self.registries:
             await registry.close()
@@ -166,16 +188,17 @@ class Gateway:
     async def _follow_config(self) -> None:
         """Other gateway processes change the files in the home, so those are followed too."""
         home = self.config.source.home
-        followed = {Registry.refresh: (home.ledger, home.snapshots), Registry.changed: (home.examples, home.approved)}
-        seen = {take_in: [stamp(path) for path in paths] for take_in, paths in followed.items()}
+        installs, lists = FileWatch([home.ledger, home.snapshots]), FileWatch([home.examples, home.approved])
+        approvals = FileWatch([home.approvals])
         while True:
             await asyncio.sleep(RELOAD_CHECK_SECONDS)
             try:
                 await self.registries.reload()
-                for take_in, paths in followed.items():
-                    before, seen[take_in] = seen[take_in], [stamp(path) for path in paths]
-                    for registry in self.registries if seen[take_in] != before else ():
+                for watch, take_in in ((installs, Registry.refresh), (lists, Registry.changed)):
+                    for registry in self.registries if watch.has_changed() else ():
                         take_in(registry)
+                if approvals.has_changed():
+                    self.approvals.changed()
             except (GatewayError, OSError) as error:
                 logger.warning("%s", error)
             except Exception:  # Whatever went wrong with this change, the next one must be followed too.

@@ -1,6 +1,8 @@
-"""Turns the bytes of people's files into text."""
+"""Turns the bytes of people's files into text, and values into text that hides nothing."""
 
 import codecs
+import json
+import unicodedata
 from typing import NamedTuple
 
 # Below this, chardet is guessing from a few letters, and Windows-1252 is the likelier.
@@ -38,3 +40,10 @@ def decode(data: bytes) -> Decoded:
 def well_formed(text: str) -> str:
     """JSON can carry half of a surrogate pair, which UTF-8 cannot."""
     return text.encode(errors="replace").decode()
+
+
+def visible_json(value: object) -> str:
+    """JSON for a person to judge: characters that are invisible, or that reorder others, are spelt out."""
+    text = json.dumps(value, indent=2, ensure_ascii=False)
+    hidden = {char for char in set(text) - {"\n"} if unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp")}
+    return text.translate({ord(char): json.dumps(char)[1:-1].replace("\x7f", r"\u007f") for char in hidden})

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from functools import cached_property
 
 from gateway.builtin.hits import report
+from gateway.calls import background
 from gateway.calls.replies import Replies
 from gateway.context import Caller
 from gateway.errors import CallError, Code
@@ -88,7 +89,7 @@ class BuiltinTools:
                 "call_tool",
                 self._call,
                 "Call any tool, listed or not. An argument may be a gateway://results/ reference.",
-                _CALL,
+                _CALL | background.ARGUMENT,
                 ["name"],
                 _ANYTHING,
             ),
@@ -134,7 +135,7 @@ class BuiltinTools:
                 "run_workflow",
                 self._run_workflow,
                 _WORKFLOW_LESSON,
-                {"definition": _OBJECT, "inputs": _OBJECT},
+                {"definition": _OBJECT, "inputs": _OBJECT} | background.ARGUMENT,
                 ["definition"],
                 _ANYTHING,
             ),

@@ -10,6 +10,8 @@ from typing import Any
 from gateway.activity.log import Activity
 from gateway.calls.activity import NoteActivity
 from gateway.calls.admission import ResolveReferences, authorise, run_local, validate
+from gateway.calls.approval import RequireApproval
+from gateway.calls.background import RunInBackground
 from gateway.calls.breaker import Breaker
 from gateway.calls.cache import Cache
 from gateway.calls.call import Call, Handler, Stage
@@ -42,7 +44,9 @@ class Pipeline:
         self.resolver = ResolveReferences(references)
         self.cache = Cache(stores, supervisor.installer)
         rates = stores.rates
-        admit: list[Stage] = [self.noter, self.record, authorise, self.resolver, validate, run_local]
+        background = RunInBackground(supervisor.jobs, references, self.lookup)
+        approve = RequireApproval(stores.approvals, registries, activity)
+        admit: list[Stage] = [background, self.noter, self.record, authorise, self.resolver, validate, approve, run_local]
         recall: list[Stage] = [PublishLinks(registries), TellOfRestarts(), self.cache]
         protect: list[Stage] = [TakeLease(supervisor.pool), self.breaker, LimitServerRate(rates)]
         deliver: list[Stage] = [Install(supervisor), retry, start, RecheckPin(registries), limit_time, self.slots]

@@ -15,11 +15,13 @@ import typer
 from gateway import __version__
 from gateway.cli import (
     activity,
+    approvals,
     cache,
     clients,
     daemon,
     doctor,
     entries,
+    jobs,
     leaving,
     panel,
     serve,
@@ -61,6 +63,8 @@ app.add_typer(
 app.add_typer(group("daemon", "See and stop the gateway that `serve --shared` clients use.", *daemon.COMMANDS))
 app.add_typer(group("tools", "List, search and call tools.", *tools.COMMANDS))
 app.add_typer(group("workflows", "List and run workflows.", *workflows.COMMANDS))
+app.add_typer(group("approvals", "Answer the calls that wait for your yes.", *approvals.COMMANDS))
+app.add_typer(group("jobs", "See and stop work that goes on in the background.", *jobs.COMMANDS))
 app.add_typer(group("tokens", "Give others access over HTTP.", *team.TOKEN_COMMANDS))
 app.add_typer(group("cache", "Manage cached results.", cache.clear))
 

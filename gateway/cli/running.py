@@ -34,7 +34,10 @@ def with_gateway(work: Callable[[Gateway], Awaitable[T]]) -> T:
         gateway.caller.client.name = "cli"
         with Terminal(gateway.caller, assume_yes=invocation().yes):
             try:
-                return await work(gateway)
+                outcome = await work(gateway)
+                for job in gateway.jobs:  # There is no background here: they would end with this process.
+                    await job.wait(gateway.caller)
+                return outcome
             finally:
                 await gateway.close()
 

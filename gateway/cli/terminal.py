@@ -1,4 +1,4 @@
-"""The person at the terminal, as a caller: they see progress, and are asked for consent."""
+"""The person at the terminal, as a caller: they see progress, and are asked for consent and approval."""
 
 from __future__ import annotations
 
@@ -7,14 +7,18 @@ import contextlib
 import os
 import sys
 import threading
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, TypeVar
 
 from gateway.cli.output import console, is_interactive, note, printable
-from gateway.context import Caller, ConsentAnswer, ConsentRequest
+from gateway.context import ApprovalAnswer, ApprovalRequest, Caller, ConsentAnswer, ConsentRequest
 from gateway.protocol.codec import Json
+from gateway.text import visible_json
 
 if TYPE_CHECKING:
     from rich.status import Status
+
+T = TypeVar("T")
 
 _ANSWERS = {
     **dict.fromkeys(("y", "yes", "i", "install"), ConsentAnswer(install=True)),
@@ -22,11 +26,20 @@ _ANSWERS = {
     **dict.fromkeys(("n", "no", "s", "skip", ""), ConsentAnswer(install=False)),
     **dict.fromkeys(("v", "never"), ConsentAnswer(install=False, remember=True)),
 }
+_APPROVALS = {
+    **dict.fromkeys(("y", "yes"), ApprovalAnswer(allow=True)),
+    **dict.fromkeys(("a", "always"), ApprovalAnswer(allow=True, remember=True)),
+    **dict.fromkeys(("n", "no", ""), ApprovalAnswer(allow=False)),
+}
 _CHOICES = "[y] install  [n] skip  [a] install and remember  [v] skip and remember"
 
 
 async def say_yes(request: ConsentRequest) -> ConsentAnswer:
     return ConsentAnswer(install=True)
+
+
+async def _allow(request: ApprovalRequest) -> ApprovalAnswer:
+    return ApprovalAnswer(allow=True)
 
 
 class Terminal:
@@ -37,6 +50,7 @@ class Terminal:
         self._one_question = asyncio.Lock()
         caller.on_progress = self._show_progress
         caller.on_consent = say_yes if assume_yes else self._ask if is_interactive() else None
+        caller.on_approval = _allow if assume_yes else self._ask_approval if is_interactive() else None
 
     def __enter__(self) -> None:
         pass
@@ -69,10 +83,22 @@ class Terminal:
         async with self._one_question:
             self.clear()
             _show_request(request)
-            while True:
-                console(stderr=True).print("Install it? [y/N/a/v] ", style="bold", end="")
-                if answer := _ANSWERS.get((await _read_line()).strip().lower()):
-                    return answer
+            return await _choose("Install it? [y/N/a/v] ", _ANSWERS)
+
+    async def _ask_approval(self, request: ApprovalRequest) -> ApprovalAnswer:
+        async with self._one_question:
+            self.clear()
+            console(stderr=True).print(printable(f"{request.tool} {visible_json(request.arguments)}"), soft_wrap=True)
+            return await _choose(
+                "Allow this call? [y] yes  [N] no  [a] all of this tool's in this command ", _APPROVALS
+            )
+
+
+async def _choose(prompt: str, answers: Mapping[str, T]) -> T:
+    while True:
+        console(stderr=True).print(prompt, style="bold", end="")
+        if answer := answers.get((await _read_line()).strip().lower()):
+            return answer
 
 
 def _show_request(request: ConsentRequest) -> None:

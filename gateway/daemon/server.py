@@ -75,7 +75,7 @@ class Daemon:
         while not self._stopping.is_set():
             await asyncio.sleep(CHECK_SECONDS)
             now = time.monotonic()
-            if self._clients or self._gateway.supervisor.installer.is_busy:
+            if self._clients or self._gateway.jobs:
                 self._used_at = now
             elif self._used_at is None:
                 if now > started_at + FIRST_CLIENT_SECONDS:
@@ -96,7 +96,7 @@ class Daemon:
         is_in_use = any(one.callers or one.clients or one.subscriptions for one in supervisor.pool)
         has_panel = len(self._clients) > len(self._lines)
         is_serving = any(lines.connection.is_busy for lines in self._lines)
-        return not (is_in_use or has_panel or is_serving or supervisor.installer.is_busy)
+        return not (is_in_use or has_panel or is_serving or self._gateway.jobs)
 
     async def _attend(self, attachment: Attachment, greeting: Json) -> None:
         try:
@@ -113,7 +113,7 @@ class Daemon:
     async def _client(
         self, attachment: Attachment, greeting: Json, warn: Callable[[str], None]
     ) -> AsyncIterator[Client]:
-        """It counts as a client until the calls that it left running have ended too."""
+        """It counts as a client until its jobs have ended too, since they need its workspace."""
         gateway, workspace = self._gateway, Workspace.of(greeting["folder"], greeting["variables"])
         client = Client(workspace)
         self._clients[client], self._used_at = attachment, time.monotonic()
@@ -124,7 +124,8 @@ class Daemon:
             gateway.registries.open(await asyncio.to_thread(gateway.registries.load, workspace), warn)
             await gateway.registries.locate(Caller(client))
             yield client
-            await gateway.references.wait_for_calls_of(client)
+            client.has_left = True
+            await gateway.jobs.wait_for(lambda job: job.caller.client.workspace is workspace)
         finally:
             del self._clients[client]
             self._used_at = time.monotonic()
@@ -176,7 +177,8 @@ class Daemon:
             attachment.reply({"restarted": await self._gateway.manager.restart(greeting["server"], Caller(client))})
 
     async def _status(self, attachment: Attachment, greeting: Json) -> None:
-        attachment.reply(report([client for client in self._clients if client.project], self._gateway.supervisor.pool))
+        attached = [client for client in self._clients if client.project and not client.has_left]
+        attachment.reply(report(attached, self._gateway.supervisor.pool))
 
     async def _stop(self, attachment: Attachment, greeting: Json) -> None:
         for other in self._clients.values():

@@ -98,7 +98,7 @@ class Connection:
             raise _no_such(request.method)
         if request.method in _MAY_ASK:
             work = partial(self._in_project, method, request.params)
-            return await self._endpoint.parked_calls.serve(request, caller, notifier, work)
+            return await self._endpoint.parked_calls.serve(request, caller, work)
         return await self._in_project(method, request.params, caller)
 
     async def _serve_legacy(self, request: Request) -> Json:

@@ -39,7 +39,7 @@ class Endpoint:
         self.gateway = gateway
         self.client = client
         self.announcer = Announcer(gateway.registries, client)
-        self.parked_calls = ParkedCalls(gateway.stores)
+        self.parked_calls = ParkedCalls(gateway.stores, gateway.jobs)
         self._instructions = Instructions()
         self._pages = Pages()
         self.methods: dict[str, Method] = {

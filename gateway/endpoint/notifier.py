@@ -12,7 +12,7 @@ class Notifier:
 
     def __init__(self, request: Request, log_level: str | None) -> None:
         self.request: Request | None = request
-        """None between the rounds of a modern call, and after the reply."""
+        """None after the reply."""
         self._level = log_level
         self._base = 0.0
         self._last = 0.0

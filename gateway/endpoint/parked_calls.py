@@ -8,18 +8,16 @@ it can begin it again, with the answers.
 from __future__ import annotations
 
 import asyncio
-import itertools
 import secrets
-from collections.abc import Callable, Coroutine
 from dataclasses import replace
-from typing import Any
 
 from gateway.context import Caller
-from gateway.endpoint.notifier import Notifier
 from gateway.endpoint.signing import VALID_SECONDS, StateSigner, refusal
-from gateway.errors import INVALID_PARAMS, CallError, Code, RpcError
+from gateway.errors import CallError
 from gateway.files import digest
 from gateway.install.consent import is_consent_question
+from gateway.jobs.job import Work
+from gateway.jobs.jobs import Jobs
 from gateway.protocol.codec import Json, as_object
 from gateway.protocol.eras import Era, needs_input
 from gateway.protocol.rpc import Request
@@ -27,71 +25,33 @@ from gateway.protocol.translate import question_for_client
 from gateway.settings.models import Rate
 from gateway.stores import Stores
 
-MAX_PARKED = 1000
 _ONCE = Rate(1, VALID_SECONDS)
-
-Work = Callable[[Caller], Coroutine[Any, Any, Json]]
 
 
 class _Conversation:
+    """The job of one call, over all its rounds."""
+
     expiry: asyncio.TimerHandle
 
-    def __init__(self, work: Work, caller: Caller, notifier: Notifier, consents: Json) -> None:
-        self.notifier = notifier
-        self.questions: dict[str, tuple[Json, asyncio.Future[Json]]] = {}
+    def __init__(self, jobs: Jobs, request: Request, caller: Caller, work: Work[Json], consents: Json) -> None:
         self.consents: Json | None = consents
         """The answers so far by their questions' keys, or None once anything else was asked."""
-        self.is_over = False
-        self._news = asyncio.Event()
-        self._numbers = itertools.count(1)
-        self.task = asyncio.create_task(work(replace(caller, on_question=self._ask)))
-        self.task.add_done_callback(self._finished)
-
-    async def until_news(self) -> None:
-        while not self.questions and not self.task.done():
-            self._news.clear()
-            await self._news.wait()
-
-    def answer(self, responses: Json) -> None:
-        for key in self.questions.keys() & responses.keys():
-            if isinstance(responses[key], dict) and not (answer := self.questions.pop(key)[1]).done():
-                answer.set_result(responses[key])
-
-    def end(self) -> None:
-        self.is_over = True
-        self.task.cancel()
-        for _, answer in self.questions.values():
-            if not answer.done():
-                answer.set_exception(RpcError(INVALID_PARAMS, "The client did not come back with an answer."))
+        title = str(request.params.get("name") or request.params.get("uri"))[:200]
+        self.job = jobs.start(title, caller, lambda own: work(replace(own, on_question=self._ask)))
 
     async def _ask(self, method: str, params: Json) -> Json:
-        if self.is_over:
-            raise RpcError(INVALID_PARAMS, "The call that this question belongs to has ended.")
         consents = self.consents = self.consents if is_consent_question(params) else None
         if consents is None:
-            return await self._put(f"question-{next(self._numbers)}", method, params)
+            return await self.job.ask(method, params)
         key = f"consent-{digest(params)[:16]}"
         if key not in consents:
-            consents[key] = await self._put(key, method, params)
+            consents[key] = await self.job.ask(method, params, key)
         return as_object(consents[key])
-
-    async def _put(self, key: str, method: str, params: Json) -> Json:
-        answer = asyncio.Future[Json]()
-        self.questions[key] = {"method": method, "params": question_for_client(method, params, Era.MODERN)}, answer
-        self._news.set()
-        try:
-            return await answer
-        finally:
-            self.questions.pop(key, None)
-
-    def _finished(self, task: asyncio.Task[Json]) -> None:
-        if not task.cancelled():
-            task.exception()  # Its client may never come back for it, which is no reason for a warning.
-        self._news.set()
 
 
 class ParkedCalls:
-    def __init__(self, stores: Stores) -> None:
+    def __init__(self, stores: Stores, jobs: Jobs) -> None:
+        self._jobs = jobs
         self._stores = stores
         self._signer = StateSigner(stores.signing_key)
         self._parked: dict[str, _Conversation] = {}
@@ -99,14 +59,14 @@ class ParkedCalls:
     def __len__(self) -> int:
         return len(self._parked)
 
-    async def serve(self, request: Request, caller: Caller, notifier: Notifier, work: Work) -> Json:
+    async def serve(self, request: Request, caller: Caller, work: Work[Json]) -> Json:
         state = request.params.pop("requestState", None)
         opened = {} if state is None else await self._signer.verify(state, request, caller)
         request.params.update(opened.get("child", {}))
         if "handle" in opened:
-            return await self._attend(await self._resume(opened, request, caller, notifier, work), request, caller)
+            return await self._attend(await self._resume(opened, request, caller, work), request, caller)
         if caller.capabilities:
-            return await self._attend(_Conversation(work, caller, notifier, {}), request, caller)
+            return await self._attend(_Conversation(self._jobs, request, caller, work, {}), request, caller)
         return await self._with_state_signed(await work(caller), request, caller)
 
     def close(self) -> None:
@@ -114,17 +74,18 @@ class ParkedCalls:
             self._expire(handle)
 
     async def _attend(self, conversation: _Conversation, request: Request, caller: Caller) -> Json:
+        job = conversation.job
         try:
-            await conversation.until_news()
-            if conversation.questions:
+            while not job.questions and not job.task.done():
+                await job.wait(caller, until_asked=True)
+            if job.questions:
                 return await self._park(conversation, request, caller)
         except (asyncio.CancelledError, CallError):
-            conversation.end()
+            job.cancel("its client has given it up")
             raise
-        finally:
-            conversation.notifier.request = None
-        conversation.is_over = True
-        return await self._with_state_signed(conversation.task.result(), request, caller)
+        if job.task.cancelled() and request.method == "tools/call":
+            return job.cancellation().as_result()
+        return await self._with_state_signed(job.result(), request, caller)
 
     async def _with_state_signed(self, result: Json, request: Request, caller: Caller) -> Json:
         """A modern child's own round."""
@@ -134,34 +95,36 @@ class ParkedCalls:
         return {**result, "requestState": await self._signer.sign(own, request, caller)}
 
     async def _park(self, conversation: _Conversation, request: Request, caller: Caller) -> Json:
-        if len(self._parked) >= MAX_PARKED:
-            raise CallError(Code.BUSY, f"{MAX_PARKED} calls are waiting for answers. Try again later.")
+        self._jobs.check_room()
+        self._jobs.add(conversation.job)
         handle = secrets.token_hex(16)
-        asked = {name: question for name, (question, _) in conversation.questions.items()}
+        asked = {
+            name: {"method": one.method, "params": question_for_client(one.method, one.params, Era.MODERN)}
+            for name, one in conversation.job.questions.items()
+        }
         contents = {"handle": handle, "asked": list(asked), "consents": conversation.consents}
         state = await self._signer.sign(contents, request, caller)
         self._parked[handle] = conversation
         conversation.expiry = asyncio.get_running_loop().call_later(VALID_SECONDS, self._expire, handle)
         return {"resultType": "input_required", "inputRequests": asked, "requestState": state}
 
-    async def _resume(
-        self, opened: Json, request: Request, caller: Caller, notifier: Notifier, work: Work
-    ) -> _Conversation:
+    async def _resume(self, opened: Json, request: Request, caller: Caller, work: Work[Json]) -> _Conversation:
         handle, responses = opened["handle"], as_object(request.params.pop("inputResponses", None))
         may_begin_again = self._stores.are_shared and opened["consents"] is not None
         if may_begin_again and await self._stores.rates.take(f"handle:{handle}", _ONCE):
             raise refusal()
         if conversation := self._parked.pop(handle, None):
             conversation.expiry.cancel()
-            conversation.notifier.request = request
-            conversation.answer(responses)
+            for key, response in responses.items():
+                if isinstance(response, dict):
+                    conversation.job.answer(key, response)
             return conversation
         if not may_begin_again:
             raise refusal()
         answered = {key: responses[key] for key in opened["asked"] if key in responses}
-        return _Conversation(work, caller, notifier, opened["consents"] | answered)
+        return _Conversation(self._jobs, request, caller, work, opened["consents"] | answered)
 
     def _expire(self, handle: str) -> None:
         conversation = self._parked.pop(handle)
         conversation.expiry.cancel()
-        conversation.end()
+        conversation.job.cancel("its client did not come back with an answer")

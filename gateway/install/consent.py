@@ -1,5 +1,7 @@
 """Gets a person's yes before anything is installed."""
 
+from typing import NamedTuple
+
 from gateway.context import AskConsent, Caller, ConsentAnswer, ConsentRequest
 from gateway.errors import CallError, Code, RpcError
 from gateway.install.ledger import Choice, Ledger
@@ -44,10 +46,18 @@ def question_text(request: ConsentRequest) -> str:
     )
 
 
+class Wanted(NamedTuple):
+    spec: ServerSpec
+    package: Package
+    request: ConsentRequest
+    client: str
+
+
 class Consent:
     def __init__(self, ledger: Ledger, source: ConfigSource) -> None:
         self._ledger = ledger
         self._source = source
+        self._wanted: dict[str, Wanted] = {}
         self._questions: SharedWork[ConsentAnswer] = SharedWork()
 
     def standing_answer(self, spec: ServerSpec, package: Package) -> bool | None:
@@ -58,12 +68,25 @@ class Consent:
         choice = records.choices.get(spec.name)
         return choice.install if choice and choice.package == package.key else None
 
+    def waiting(self) -> list[Wanted]:
+        """The installs that a call has needed where nobody could be asked, and that nobody has decided on since."""
+        return [one for one in self._wanted.values() if self.standing_answer(one.spec, one.package) is None]
+
+    def dismiss(self, spec: ServerSpec) -> None:
+        """It leaves `waiting` until a call needs it again."""
+        self._wanted.pop(spec.qualified_name, None)
+
     async def require(self, spec: ServerSpec, package: Package, caller: Caller, tool: str | None) -> None:
         request = describe(spec, package, tool)
         answer = self.standing_answer(spec, package)
         # Asking for the server itself, with no tool, overrides a remembered no.
         if answer is None or (answer is False and tool is None):
-            answer = await self._ask(request, package, caller, self.how_to("install", spec))
+            try:
+                answer = await self._ask(request, package, caller, self.how_to("install", spec))
+            except CallError:
+                self._wanted[spec.qualified_name] = Wanted(spec, package, request, caller.client.name)
+                raise
+            self.dismiss(spec)
         if not answer:
             text = f"Installing {spec.name!r} ({request.package}) was declined, so nothing was installed."
             advice = f"Some clients decline without showing the question. To install it, {self.how_to('install', spec)}"

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import functools
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
 
 from gateway.activity.log import Activity
 from gateway.context import Caller
@@ -18,6 +18,8 @@ from gateway.install.ledger import Install, Ledger, record_key
 from gateway.install.npm import install_from_npm, is_newest_on_npm
 from gateway.install.python import install_from_pypi, is_newest_on_pypi
 from gateway.install.staging import CHECK_THE_NAME, Staging, StepFailed, environment_for
+from gateway.jobs.job import Job
+from gateway.jobs.jobs import Jobs
 from gateway.processes.environment import ProgramNotFound
 from gateway.processes.launcher import Launcher
 from gateway.processes.log import ServerLog
@@ -35,23 +37,12 @@ Trial = Callable[[Install], Awaitable[None]]
 """Starts the server from an install that is not yet in use. Raises CallError if that fails."""
 
 
-@dataclass
-class _Job:
-    step: str
-    watchers: list[Caller] = field(default_factory=list)
-    task: asyncio.Task[None] = field(init=False)
-
-    def report(self, step: str) -> None:
-        self.step = step
-        for caller in self.watchers:
-            caller.report(step)
-
-
 class Installer:
     def __init__(
         self,
         source: ConfigSource,
         launcher: Launcher,
+        jobs: Jobs,
         folders_in_use: Callable[[], set[str]],
         activity: Activity | None,
     ) -> None:
@@ -64,7 +55,8 @@ class Installer:
         self._ledger = Ledger(source.home)
         self._folders = InstallFolders(source.home.installs, lambda: folders_in_use() | self._ledger.read().folders)
         self._launcher = launcher
-        self._jobs: dict[str, _Job] = {}
+        self._jobs = jobs
+        self._installing: dict[str, Job[None]] = {}
         self._background = Background()
         self.consent = Consent(self._ledger, source)
 
@@ -81,14 +73,10 @@ class Installer:
         return spec.package is None or self.find(spec.package) is not None
 
     def is_installing(self, spec: ServerSpec) -> bool:
-        return spec.package is not None and spec.package.key in self._jobs
+        return spec.package is not None and spec.package.key in self._installing
 
     def needs_consent(self, spec: ServerSpec) -> bool:
         return spec.package is not None and not self.consent.standing_answer(spec, spec.package)
-
-    @property
-    def is_busy(self) -> bool:
-        return bool(self._jobs)
 
     async def require_consent(self, spec: ServerSpec, caller: Caller, tool: str | None = None) -> None:
         """Ask whether the server's package may be installed, unless it is there or on its way."""
@@ -138,25 +126,21 @@ class Installer:
         await self._background.close()
 
     async def _join(self, spec: ServerSpec, package: Package, caller: Caller, trial: Trial | None) -> None:
-        if (job := self._jobs.get(package.key)) is None:
-            job = self._jobs[package.key] = _Job(f"{'Updating' if trial else 'Installing'} {spec.name}")
-            job.task = self._background.start_awaited(
-                self._noted(spec, caller, self._install(spec, package, job, trial))
-            )
-            job.task.add_done_callback(lambda _: self._jobs.pop(package.key))
-        job.watchers.append(caller)
-        try:
-            while not job.task.done():  # If this caller leaves, the job goes on.
-                caller.report(job.step)
-                await asyncio.wait([job.task], timeout=HEARTBEAT_SECONDS)
-        finally:
-            job.watchers.remove(caller)
-        job.task.result()
+        if (job := self._installing.get(package.key)) is None:
+            title = f"{'Updating' if trial else 'Installing'} {spec.name}"
+            work = functools.partial(self._install_and_note, spec, package, trial)
+            job = self._installing[package.key] = self._jobs.start(title, caller, work)
+            job.task.add_done_callback(lambda _: self._installing.pop(package.key))
+            self._jobs.add(job)
+        while not job.task.done():  # If this caller leaves, the job goes on.
+            caller.report(job.progress.get("message") or job.title)
+            await job.wait(caller, HEARTBEAT_SECONDS)
+        job.result()
 
-    async def _noted(self, spec: ServerSpec, caller: Caller, installing: Awaitable[None]) -> None:
+    async def _install_and_note(self, spec: ServerSpec, package: Package, trial: Trial | None, caller: Caller) -> None:
         before, began, outcome = self.find(spec.package), time.monotonic(), "cancelled"
         try:
-            await installing
+            await self._install(spec, package, trial, caller)
             outcome = "ok"
         except Exception as error:
             outcome = str(code_of(error))
@@ -168,16 +152,16 @@ class Installer:
                 detail = f"{spec.name} was {verb}{version}" if outcome == "ok" else f"{spec.name} was not {verb}"
                 self._activity.note("install", detail, caller, server=spec.name, outcome=outcome, seconds=seconds)
 
-    async def _install(self, spec: ServerSpec, package: Package, job: _Job, trial: Trial | None) -> None:
+    async def _install(self, spec: ServerSpec, package: Package, trial: Trial | None, caller: Caller) -> None:
         log = ServerLog(self._logs, spec.qualified_name, spec.secrets)
         try:
             await self._folders.sweep()
-            async with self._folders.changing(package.key, job.report):
+            async with self._folders.changing(package.key, caller.report):
                 if package.kind is Kind.LAUNCHER:
                     approved = Install(key=package.key, package=log.clean(str(package)))
                     self._ledger.change(lambda records: records.add(approved, None))
                 elif trial or not self.find(package):
-                    await self._build(spec, package, log, lambda step: job.report(log.clean(step)), trial)
+                    await self._build(spec, package, log, lambda step: caller.report(log.clean(step)), trial)
         except (StepFailed, ProgramNotFound, OSError) as error:
             problem = log.clean(f"Cannot install {spec.name!r} ({package}): {error}")
             log.note(problem)

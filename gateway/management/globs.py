@@ -1,4 +1,4 @@
-"""Finds the names and globs in a config that match nothing. A misspelt `deny` or `excludeTools` hides no tool."""
+"""Finds the names and globs in a config that match nothing. A misspelt `ask` or `deny` protects nothing."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from gateway.errors import nearest
 from gateway.runtime.server import Server
+from gateway.settings.ask import DESTRUCTIVE, globs_in
 from gateway.tools.registry import Registry
 
 
@@ -24,6 +25,9 @@ def unmatched_globs(registry: Registry) -> Iterator[str]:
     spellings = list(catalog.by_name)
     full_names = [tool.full_name for tool in catalog.by_name.values()] + [one.full_name for one in catalog.prompts]
     yield from _unmatched("pinnedTools", decidable(config.settings.pinned_tools), spellings)
+    askable = [spelling for tool in dict.fromkeys(catalog.by_name.values()) for spelling in tool.spellings]
+    asked = decidable(globs_in(config.settings.ask))
+    yield from _unmatched("the 'ask' of mcpSettings", asked, askable, [DESTRUCTIVE, *askable])
     for name, profile in config.profiles.items():
         yield from _unmatched(f"the 'allow' of profile {name!r}", decidable(profile.allow), full_names)
         deniable = [*full_names, *spellings, *config.servers]
@@ -39,11 +43,13 @@ def _of_server(server: Server) -> Iterator[str]:
     for key, globs in (
         ("includeTools", entry.include_tools),
         ("excludeTools", entry.exclude_tools),
+        ("ask", globs_in(entry.ask)),
         ("cache", entry.cache),
         ("tools", list(entry.tools)),
     ):
         if isinstance(globs, list):
-            yield from _unmatched(f"the {key!r} of server {spec.name!r}", globs, spellings, suggestions=tools)
+            suggestions = [*tools, DESTRUCTIVE] if key == "ask" else tools
+            yield from _unmatched(f"the {key!r} of server {spec.name!r}", globs, spellings, suggestions)
 
 
 def _is_open_ended(glob: str, unknown_servers: set[str]) -> bool:

@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from gateway.context import Caller
+from gateway.runtime.instance_status import InstanceStatus
 from gateway.runtime.scopes import scope_for
 from gateway.runtime.states import State
-from gateway.runtime.status_files import InstanceStatus
 from gateway.runtime.supervisor import Supervisor, weightiest
 from gateway.settings.models import Scope
 from gateway.settings.specs import ServerSpec

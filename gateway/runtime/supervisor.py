@@ -12,18 +12,20 @@ from gateway.activity.log import Activity
 from gateway.context import Caller, Client
 from gateway.errors import GatewayError
 from gateway.install.installer import Installer
+from gateway.jobs.jobs import Jobs
 from gateway.processes.launcher import Launcher
 from gateway.processes.log import ServerLog
 from gateway.protocol.eras import Era
 from gateway.runtime.connect import Connector
 from gateway.runtime.instance import Instance
+from gateway.runtime.instance_status import InstanceStatus
 from gateway.runtime.link import Link
 from gateway.runtime.pool import Pool
 from gateway.runtime.server import Server
 from gateway.runtime.states import AT_REST, Event, State
-from gateway.runtime.status_files import InstanceStatus, StatusFiles
 from gateway.settings.config import ConfigSource
 from gateway.settings.specs import ServerSpec
+from gateway.stores.status_files import StatusFiles
 from gateway.tasks import Background, Coalesced
 
 # A server that was started to be listed is often called next.
@@ -40,7 +42,8 @@ class Supervisor:
     ) -> None:
         self.source = source
         self.launcher = Launcher()
-        self.installer = Installer(source, self.launcher, self._folders_in_use, activity)
+        self.jobs = Jobs(source.home.jobs)
+        self.installer = Installer(source, self.launcher, self.jobs, self._folders_in_use, activity)
         self._connector = Connector(source, self.installer, self.launcher)
         self.pool = Pool(self._connector, self._on_event)
         self.starts: Counter[str] = Counter()
@@ -52,7 +55,7 @@ class Supervisor:
         """Told when an instance changes its state, and when a client comes or goes."""
         self._activity = activity
         self._reload_config = reload_config
-        self._status_files = StatusFiles(source.home.run)
+        self._status_files = StatusFiles(source.home.run, InstanceStatus)
         self._publishing = Coalesced(lambda: self._status_files.write(self._statuses()))
         self._background = Background()
         self._is_closed = False
@@ -136,6 +139,11 @@ class Supervisor:
             self._announce()
 
     def leave(self, client: Client) -> None:
+        """The client's own instances stay for as long as a job of its runs."""
+        client.has_left = True
+        if any(job.caller.client is client for job in self.jobs):
+            self._background.start(self._leave_after_jobs(client))
+            return
         for instance in self.pool if client.window else ():
             manifest, link = instance.server.spec.manifest, instance.open_link
             if link and manifest and manifest.base.on_leave and client in instance.clients and not instance.owner:
@@ -145,12 +153,17 @@ class Supervisor:
     async def close(self) -> None:
         self._is_closed = True
         await self._background.close()
+        await self.jobs.close()
         await self.installer.close()
         await self.pool.close()
         await self._connector.starts.close()
         self._publishing.cancel()
         self._status_files.close()
         self.launcher.close()
+
+    async def _leave_after_jobs(self, client: Client) -> None:
+        await self.jobs.wait_for(lambda job: job.caller.client is client)
+        self.leave(client)
 
     def _on_event(self, instance: Instance, event: Event) -> None:
         if event is Event.START:

@@ -99,6 +99,14 @@ class Home(NamedTuple):
         return self.data / "run"
 
     @property
+    def jobs(self) -> Path:
+        return self.run / "jobs"
+
+    @property
+    def approvals(self) -> Path:
+        return self.data / "approvals"
+
+    @property
     def daemons(self) -> Path:
         return self.data / "daemons"
 

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, C
 from pydantic.alias_generators import to_camel
 
 from gateway.errors import nearest
+from gateway.settings.ask import as_rules
 from gateway.settings.workflows import Definition
 
 CONFIG_VERSION = 1
@@ -60,6 +61,7 @@ def _as_words(value: Any) -> Any:
 
 
 Words = Annotated[list[str], BeforeValidator(_as_words, json_schema_input_type=list[str] | str)]
+AskRules = Annotated[list[str], BeforeValidator(as_rules, json_schema_input_type=list[str] | str | bool)]
 Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
 Variables = Annotated[dict[str, Text], BeforeValidator(_without_nulls)]
 RateText = Annotated[str, AfterValidator(_checked_rate)]
@@ -148,6 +150,7 @@ class ServerEntry(Section):
     category: str | None = Field(None, description="The category of this server's tools, for search.")
     include_tools: list[str] | None = Field(None, description="Offer only the tools that match these globs.")
     exclude_tools: list[str] = Field([], description="Never offer the tools that match these globs.")
+    ask: AskRules = Field([], description="Globs of its tools that need a person's yes. They follow the global ones.")
     listed: bool = Field(
         True, description="`false` leaves its tools out of `tools/list`, unless pinned. Search and calls reach them."
     )
@@ -209,6 +212,9 @@ class Settings(Section):
     cache_ttl: SecondsOrOff = Field(3600, alias="cacheTTL", description="Seconds that a cached result is used.")
     expose: Literal["all", "search"] = Field(
         "all", description="`search` lists only `pinnedTools` and the gateway's own tools."
+    )
+    ask: AskRules = Field(
+        [], description="Globs of the tools whose calls need a person's yes, or `destructive`. `!` before one exempts."
     )
     pinned_tools: list[str] = Field([], description="Names or globs of the tools that are always listed.")
     max_result_chars: Chars = Field(

@@ -48,7 +48,7 @@ class LocalResults:
         def insert(database: sqlite3.Connection) -> None:
             now = time.time()
             # Room is made first: the new result then reuses those pages, and none has to be moved.
-            database.execute("DELETE FROM results WHERE stored < ?", (now - MAX_AGE_SECONDS,))
+            database.execute("DELETE FROM results WHERE stored < ? OR id = ?", (now - MAX_AGE_SECONDS, result_id))
             while database.execute(_REMOVE_OLDEST, (self._max_bytes - len(result),)).rowcount:
                 pass
             database.execute("INSERT INTO results VALUES (?, ?, ?, ?, ?)", (result_id, owner, now, len(result), result))

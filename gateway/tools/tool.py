@@ -13,6 +13,7 @@ from gateway.files import digest
 from gateway.protocol import apps
 from gateway.protocol.codec import Json, as_object, without
 from gateway.runtime.server import Server
+from gateway.settings.ask import asks
 from gateway.settings.manifests import ToolPolicy
 from gateway.tools.aliases import TOOL_META, Alias
 from gateway.tools.arguments import Checker
@@ -96,6 +97,32 @@ class Tool:
     @property
     def is_read_only(self) -> bool:
         return self.annotations.get("readOnlyHint") is True
+
+    @property
+    def is_destructive(self) -> bool:
+        """Only if it is marked so."""
+        return self.annotations.get("destructiveHint") is True and not self.is_read_only
+
+    @cached_property
+    def asks(self) -> bool:
+        """Whether each call of this server's tool needs a person's yes."""
+        spec = self.upstream.spec if self.upstream else None
+        return spec is not None and self.asks_by([*spec.settings.ask, *spec.entry.ask])
+
+    def asks_by(self, rules: Sequence[str]) -> bool:
+        """The gateway's own tools ask only when named, since whatever they reach is asked about in turn."""
+        if self.server == OWN_SERVER:
+            rules = [rule for rule in rules if rule.removeprefix("!").startswith(OWN_SERVER)]
+        return bool(rules) and asks(rules, self.spellings, is_destructive=self.is_destructive)
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        return (
+            self.name,
+            self.full_name,
+            self.listed_name,
+            *(self.upstream.spec.spellings(self.name) if self.upstream else ()),
+        )
 
     @property
     def is_repeatable(self) -> bool:

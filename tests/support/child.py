@@ -250,7 +250,7 @@ def touch(call, uri):
 
 
 def call_tool(call):
-    record("call", name=call.params["name"], running=len(running))
+    record("call", name=call.params["name"], running=len(running), key=call.params.get("arguments", {}).get("key"))
     if jammed.is_set():
         return None
     if options.noise:
