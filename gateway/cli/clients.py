@@ -11,7 +11,7 @@ import typer
 from gateway.cli.config_edits import edits_config
 from gateway.cli.entries import undo_last
 from gateway.cli.invocation import invocation
-from gateway.cli.output import FAILURE, confirm, note, print_error, print_plan, report
+from gateway.cli.output import FAILURE, confirm, is_interactive, note, print_error, print_plan, report
 from gateway.cli.running import with_gateway
 from gateway.errors import ConfigError, UnknownName, UsageError
 
@@ -93,7 +93,7 @@ def connect(
         undo_last(f"connect-{known.name}")
         return
     given = file.absolute() if file else known.user_file()
-    steps = Steps(_try_out, lambda: None if no_install else _offer_installs(known), _listed_tools, note)
+    steps = Steps(_try_out, lambda: None if no_install else _offer_installs(known), _listed_tools, note, _agrees)
     connection = Connection(known, invocation().source, file_to_edit(known, given, is_move=move), expose, steps)
     if print_only:
         document = connection.to_paste()
@@ -190,6 +190,11 @@ def _install_if_wanted(targets: Iterable[Target], question: str) -> dict[Target,
         return await try_each(gateway.manager, gateway.caller, missing, _show_outcome)
 
     return with_gateway(work)
+
+
+def _agrees(question: str) -> bool:
+    """For an offer that a script must not accept by `--yes`, since its calls would then wait for a person."""
+    return is_interactive() and not invocation().yes and confirm(question, unattended=True)
 
 
 def _offer_installs(client: Client) -> None:

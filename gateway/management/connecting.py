@@ -12,7 +12,8 @@ from gateway.management import moving
 from gateway.management.editing import Editor, document_of, read_if_any
 from gateway.management.gateway_entry import gateway_entry, place_in, renewed
 from gateway.management.importing import Import
-from gateway.protocol.codec import Json, dumps_text
+from gateway.protocol.codec import Json, as_object, dumps_text
+from gateway.settings.ask import DESTRUCTIVE
 from gateway.settings.client_entries import Entry
 from gateway.settings.clients import Client, Location, project_of
 from gateway.settings.config import ConfigSource
@@ -29,6 +30,7 @@ class Steps:
     offer_installs: Callable[[], object]
     list_tools: Callable[[], list[Json]]
     say: Callable[[str], None]
+    confirm: Callable[[str], bool]
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,25 @@ class Connection:
                 self.steps.offer_installs()
             mode = self._mode()
             entry = renewed(earlier, self._entry(location[:-1], mode), keeps_mode=mode is None)
+            if mode == "search":
+                self._offer_approvals(editor)
             editor.change(self.path, {location: entry, **move.changes})
         return Connected(entry, move, bool(editor.edits))
+
+    def _offer_approvals(self, editor: Editor) -> None:
+        title = self.client.title
+        self.steps.say(
+            f"In search mode, {title} sees only gateway_call_tool, and no longer a tool's own name or whether it is "
+            "destructive. Its rules for single tools stop matching, and allowing that one tool allows them all."
+        )
+        if as_object(read_if_any(self.source.path).get("mcpSettings")).get("ask") is not None:
+            return
+        how = "" if self.client.can_ask else f" {title} cannot show that, so you answer in the panel or a terminal."
+        if self.steps.confirm(f"The gateway can ask you before each call of a destructive tool.{how} Turn that on?"):
+            editor.change_config(self.source, {("mcpSettings", "ask"): DESTRUCTIVE})
+            self.steps.say(f'Added "ask": "{DESTRUCTIVE}" to mcpSettings in {self.source.path}')
+        else:
+            self.steps.say(f'To be asked before those, add "ask": "{DESTRUCTIVE}" to mcpSettings in {self.source.path}')
 
     def _entry(self, section: Location, mode: str | None) -> Entry:
         return gateway_entry(

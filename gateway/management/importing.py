@@ -15,6 +15,7 @@ from gateway.management.origins import Origin
 from gateway.management.secret_store import SecretStore
 from gateway.management.server_data import Copy, ServerData
 from gateway.protocol.codec import as_object
+from gateway.settings.ask import as_rules
 from gateway.settings.client_entries import Entry, is_gateway, says_what_to_run
 from gateway.settings.clients import CLIENT_TIMEOUT_SECONDS, CLIENTS, Client, Location, recognise
 from gateway.settings.config import RESERVED_NAMES, ConfigSource
@@ -139,6 +140,8 @@ class Import:
             if self._launch(other) == self._launch(entry) and self._share_folder(target, entry, found, origin):
                 if target in self.new and is_switched_on(entry):
                     self._amend(target, enabled=None, disabled=None)
+                if more := [rule for rule in as_rules(entry.get("ask")) if rule not in as_rules(other.get("ask"))]:
+                    self._amend(target, ask=[*as_rules(other.get("ask")), *more])
                 return Item(origin, found, target, remark=f"already there as {name}")
         suffix = origin.client.name if origin.client else "imported"
         target = Target(project, free_name(found.name, suffix, {*RESERVED_NAMES, *known}))

@@ -1,10 +1,10 @@
-"""What a client says of a server outside its entry: whether it is switched off, and which tools it may not call."""
+"""What a client says of a server outside its entry: whether it is switched off, and which tools may be called."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 
 from gateway.errors import ConfigError
 from gateway.settings.client_entries import Entry, as_dict, as_list
+from gateway.settings.client_permissions import Permission, Translation, of_claude_code, of_gemini
 from gateway.settings.clients import Client, project_of
 from gateway.settings.documents import read_document
 
@@ -35,7 +36,8 @@ class Rules:
         """Whether the client would run another server of that name in its place."""
         return False
 
-    def denied_tools(self, name: str, project: Path | None) -> list[str]:
+    def permissions(self, name: str, project: Path | None) -> list[Permission]:
+        """The rules on the server's tools that hold in that project, weakest first."""
         return []
 
     def timeouts(self, project: Path | None) -> Entry:
@@ -44,7 +46,8 @@ class Rules:
 
     def lost(self, name: str, project: Path | None, open_folder: Path) -> list[str]:
         """The rules that name the server's tools, and will not match their names behind the gateway."""
-        return []
+        carried = Translation.of(self.permissions(name, project)).carried
+        return [one.text for one in self.permissions(name, project or open_folder) if one not in carried]
 
 
 class _ClaudeCode(Rules):
@@ -57,9 +60,8 @@ class _ClaudeCode(Rules):
     def is_hidden(self, name: str) -> bool:
         return name in as_dict(self._record(self._shared_by).get("mcpServers"))
 
-    def denied_tools(self, name: str, project: Path | None) -> list[str]:
-        rules = self._permissions("deny", name, project)
-        return list(dict.fromkeys(rule.removeprefix(f"mcp__{name}").removeprefix("__") or "*" for rule in rules))
+    def permissions(self, name: str, project: Path | None) -> list[Permission]:
+        return list(of_claude_code(name, self._settings(project)))
 
     def timeouts(self, project: Path | None) -> Entry:
         timeouts = super().timeouts(project)
@@ -68,20 +70,6 @@ class _ClaudeCode(Rules):
                 if (milliseconds := str(variables.get(variable))).isdecimal():
                     timeouts[key] = min(max(int(milliseconds) // 1000, 1), 10**7)
         return timeouts
-
-    def lost(self, name: str, project: Path | None, open_folder: Path) -> list[str]:
-        carried = set(self._permissions("deny", name, project))
-        return [
-            f"{kind} {rule}"
-            for kind in ("deny", "ask", "allow")
-            for rule in self._permissions(kind, name, project or open_folder)
-            if rule not in carried
-        ]
-
-    def _permissions(self, kind: str, name: str, project: Path | None) -> Iterator[str]:
-        for settings in self._settings(project):
-            rules = map(str, as_list(as_dict(settings.get("permissions")).get(kind)))
-            yield from (rule for rule in rules if f"{rule}__".startswith(f"mcp__{name}__"))
 
     def _settings(self, project: Path | None) -> list[Entry]:
         own = Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser() / "settings.json"
@@ -108,6 +96,27 @@ class _Gemini(Rules):
         switch = as_dict(read_document(switches).get(name.lower())) if switches.exists() else {}
         is_allowed = not as_list(rules.get("allowed")) or name in rules["allowed"]
         return not is_allowed or name in as_list(rules.get("excluded")) or switch.get("enabled") is False
+
+    def permissions(self, name: str, project: Path | None) -> list[Permission]:
+        own = self._client.user_file().parent if self._client else self._path.parent
+        found: list[Permission] = []
+        for folder in dict.fromkeys([*([project / ".gemini"] if project else []), own]):  # The user's own win.
+            policies: list[Entry] = []
+            for path in sorted(folder.glob("policies/*.toml")):
+                try:
+                    policies += map(as_dict, as_list(read_document(path).get("rule")))
+                except ConfigError:
+                    found.append(Permission("deny", None, f"any in {path}, which cannot be read"))
+            found += of_gemini(name, policies)
+        for settings in (_read_if_possible(own / "settings.json"), self._document):
+            tools = as_dict(settings.get("tools"))
+            asked, excluded = tools.get("confirmationRequired"), tools.get("exclude") or settings.get("excludeTools")
+            rules = [
+                {"decision": "ask_user", "toolName": as_list(asked)},
+                {"decision": "deny", "toolName": as_list(excluded)},
+            ]
+            found += of_gemini(name, rules)
+        return list(dict.fromkeys(found))
 
 
 class _Opencode(Rules):

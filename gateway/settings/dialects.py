@@ -14,6 +14,7 @@ from gateway.errors import ConfigError
 from gateway.files import read_text
 from gateway.settings import client_entries
 from gateway.settings.client_entries import Entry, as_dict, as_list
+from gateway.settings.client_permissions import Translation
 from gateway.settings.client_rules import SWITCHED_OFF, rules_for
 from gateway.settings.clients import NESTED_SECTION, Client, Location, project_of, value_at
 from gateway.settings.variables import OPEN_PROJECT, map_texts, read_env_file
@@ -126,8 +127,7 @@ class Dialect:
             entry["type"] = "sse" if kind == "sse" else "http"
         if self._client and entry.get("command"):
             entry["cwd"] = self._folder(entry.get("cwd"), project)
-        if denied := self._rules.denied_tools(name, project):
-            entry["excludeTools"] = [*as_list(entry.get("excludeTools")), *denied]
+        Translation.of(self._rules.permissions(name, project)).apply_to(entry)
         if self._rules.is_switched_off(name, project):
             entry["enabled"] = False
         return {key: value for key, value in entry.items() if value is not None and (value != {} or key == "config")}

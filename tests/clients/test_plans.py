@@ -116,7 +116,8 @@ def test_denied_tools_stay_denied_and_the_rest_is_named(source, save, monkeypatc
         monkeypatch.setenv(name, value)
     plan = imported(source, "claude-code")
     assert entries(plan)["db"]["excludeTools"] == ["drop"]
-    named = ["alwaysLoad", "colour", "NOT_SET", "ask mcp__db__write", "servers login far", *withheld]
+    assert entries(plan)["db"]["ask"] == ["write"]
+    named = ["alwaysLoad", "colour", "NOT_SET", "servers login far", *withheld]
     assert [word for word in named if word not in notes(plan)] == []
     assert [word for word in ("s3cret", "dbx", *passed_on) if word in notes(plan)] == []
     assert inherited(passed_on | withheld) == passed_on
