@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from gateway.activity.log import Activity
 from gateway.calls.call import Call, Handler
@@ -116,7 +116,9 @@ class RequireApproval:
     ) -> None:
         answer = ("allowed for this connection" if is_remembered else "allowed once") if is_allowed else "declined"
         outcome = "ok" if is_allowed else Code.APPROVAL_DECLINED
-        self._activity.note("approval", f"{approval.tool} was {answer}", caller, server=approval.server, outcome=outcome)
+        self._activity.note(
+            "approval", f"{approval.tool} was {answer}", caller, server=approval.server, outcome=outcome
+        )
 
     def _kept(self, approval: Approval) -> Approval:
         try:

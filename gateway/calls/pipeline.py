@@ -46,7 +46,16 @@ class Pipeline:
         rates = stores.rates
         background = RunInBackground(supervisor.jobs, references, self.lookup)
         approve = RequireApproval(stores.approvals, registries, activity)
-        admit: list[Stage] = [background, self.noter, self.record, authorise, self.resolver, validate, approve, run_local]
+        admit: list[Stage] = [
+            background,
+            self.noter,
+            self.record,
+            authorise,
+            self.resolver,
+            validate,
+            approve,
+            run_local,
+        ]
         recall: list[Stage] = [PublishLinks(registries), TellOfRestarts(), self.cache]
         protect: list[Stage] = [TakeLease(supervisor.pool), self.breaker, LimitServerRate(rates)]
         deliver: list[Stage] = [Install(supervisor), retry, start, RecheckPin(registries), limit_time, self.slots]
