@@ -24,7 +24,7 @@ from gateway.context import (
 from gateway.errors import GatewayError
 from gateway.management.servers import ServerManager
 from gateway.management.status import ServerStatus
-from gateway.protocol.codec import Json, as_object
+from gateway.protocol.codec import Json
 from gateway.protocol.content import raise_if_failed, value_of
 from gateway.results.references import References
 from gateway.runtime.supervisor import Supervisor
@@ -160,14 +160,15 @@ class Gateway:
         """One in Python, a definition, or the name of a configured one. A failed step raises `WorkflowError`."""
         if isinstance(workflow, str):
             return await self.call(f"workflow.{workflow.removeprefix('workflow.')}", inputs)
+        outcome = await self.workflows.run_directly(workflow, inputs, self.caller)
+        for warning in outcome.warnings:
+            logger.warning("%s", warning)
+        return outcome.value
 
-        async def run(caller: Caller) -> Any:
-            if isinstance(workflow, Workflow):
-                return await workflow.run_with(self.workflows.new_run(workflow.name, caller), inputs or {})
-            return await self.workflows.run_written(workflow, inputs, caller)
-
-        name = workflow.name if isinstance(workflow, Workflow) else as_object(workflow).get("name") or "unnamed"
-        return await self.pipeline.noter.run(name, inputs, self.caller, run)
+    async def run_script(self, code: str, inputs: Json | None = None) -> Json:
+        """Its `value`, what it `printed`, how many `calls` it made, and any `warnings`."""
+        report: Json = await self.call("gateway_run_script", code=code, inputs=inputs)
+        return report
 
     def get_tool(self, name: str) -> Tool:
         """By `server.tool` or `server_tool`. Raises `UnknownName`."""

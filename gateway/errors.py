@@ -38,6 +38,8 @@ class Code(StrEnum):
     RESULT_EXPIRED = "result_expired"
     FORBIDDEN = "forbidden"
     ASSERTION_FAILED = "assertion_failed"
+    SCRIPT_FAILED = "script_failed"
+    UNKNOWN_TOOL = "unknown_tool"
 
 
 class GatewayError(Exception):

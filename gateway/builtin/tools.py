@@ -40,6 +40,15 @@ _WORKFLOW_LESSON = (
     "when, assert (JMESPath; result is the step's own); forEach (a list or {from, to}; gives item) with parallel; "
     "repeat (a count) with until; onError (a fallback step); steps (a group) or value in place of tool."
 )
+_SCRIPT_LESSON = (
+    "Run Python that calls tools; only the last expression and prints come back. "
+    "`await call('server.tool', arg=value)` gives the value (shape: returns in gateway_describe_tool) or raises "
+    "RuntimeError('code: message'). `inputs` is a dict. References work in both. asyncio.gather runs in parallel. "
+    "Imports: json re math datetime time random collections itertools functools statistics csv base64 hashlib html "
+    "urllib.parse. No files, network, io, yield, del, async with, Semaphore, return_exceptions, exception classes, "
+    "@property or function in re.sub. Wrap dict views and map() in list(). "
+    "Limits: 30 s of computing, 512 MB, 10,000 calls, 20,000 printed characters."
+)
 
 
 class _OwnTool(Tool):
@@ -139,6 +148,14 @@ class BuiltinTools:
                 ["definition"],
                 _ANYTHING,
             ),
+            own_tool(
+                "run_script",
+                self._run_script,
+                _SCRIPT_LESSON,
+                {"code": {"type": "string"}, "inputs": _OBJECT},
+                ["code"],
+                _ANYTHING,
+            ),
         ]
 
     def listed_names(self, registry: Registry) -> list[str]:
@@ -193,8 +210,12 @@ class BuiltinTools:
         return result_of({"name": name, "installed": True, "tool_count": len(tools), "tools": tools[:50]})
 
     async def _run_workflow(self, arguments: Json, caller: Caller) -> Json:
-        value = await self._workflows.run_written(arguments["definition"], arguments.get("inputs"), caller)
-        return await off_loop_if_large(result_of, value)
+        outcome = await self._workflows.run_written(arguments["definition"], arguments.get("inputs"), caller)
+        return await off_loop_if_large(lambda _: outcome.as_result(), outcome.value)
+
+    async def _run_script(self, arguments: Json, caller: Caller) -> Json:
+        report = await self._workflows.run_code(arguments["code"], arguments.get("inputs"), caller)
+        return await off_loop_if_large(result_of, report)
 
     def _view(self, caller: Caller) -> ClientView:
         return ClientView(self._replies.registries.of(caller.client), caller)

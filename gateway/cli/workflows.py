@@ -15,6 +15,7 @@ from gateway.errors import ConfigError, UnknownName
 
 if TYPE_CHECKING:
     from gateway.core import Gateway
+    from gateway.protocol.codec import Json
     from gateway.tools.tool import Tool
 
 
@@ -46,18 +47,18 @@ def list_() -> None:
 
 
 def run(
-    name: Annotated[str, typer.Argument(help="A configured workflow, a shipped example, or a workflow's file.")],
+    name: Annotated[str, typer.Argument(help="A configured workflow, a shipped example, or a JSON or Python file.")],
     words: Words = None,
     args: JsonArguments = None,
 ) -> None:
-    """Run a workflow and print its output."""
+    """Run a workflow or a script, and print its output."""
     from gateway.cli.arguments import read_words, typed
-    from gateway.settings.documents import read_document
-    from gateway.settings.workflows import examples, parse
+    from gateway.protocol.content import blocks_of, is_note, raise_if_failed, value_of
+    from gateway.settings.workflows import examples, read_workflow
 
     given, texts = read_words(words or [], args)
 
-    async def work(gateway: Gateway) -> Any:
+    async def work(gateway: Gateway) -> tuple[Any, Json]:
         configured = gateway.config.workflows
         if (short := name.removeprefix("workflow.")) in configured or name in gateway.workflows.listed_names(
             gateway.registry
@@ -65,13 +66,19 @@ def run(
             tool = gateway.get_tool(f"workflow.{short}" if short in configured else name)
             if tool.refusal:
                 raise ConfigError(tool.refusal.message)
-            return await gateway.call(tool.full_name, given | typed(texts, tool.input_schema))
+            raise_if_failed(result := await gateway.call_raw(tool.full_name, given | typed(texts, tool.input_schema)))
+            return value_of(result), result
         if not (path := examples().get(short, Path(name))).is_file():
             raise UnknownName("workflow", name, [*configured, *examples()], "`gateway workflows list` shows them.")
-        written = {"name": path.stem, **read_document(path)}
-        return await gateway.run_workflow(written, given | typed(texts, parse(written).input_schema))
+        written = read_workflow(path)
+        inputs = given | typed(texts, written.input_schema)
+        outcome = await gateway.workflows.run_directly(written, inputs, gateway.caller, path.stem)
+        return outcome.value, outcome.as_result()
 
-    print_value(with_gateway(work))
+    value, result = with_gateway(work)
+    for block in filter(is_note, blocks_of(result)):
+        note(block["text"].rstrip())
+    print_value(value)
 
 
 COMMANDS = (list_, run)

@@ -7,6 +7,8 @@ from gateway.errors import ToolError
 from gateway.protocol.codec import Json, as_object, dumps_text, loads
 
 NOTE_KEY = "gateway/note"
+# A bare list or string has no place for a warning, so that comes as a further text block which starts like this.
+WARNING = "Warning: "
 
 
 def result_of(value: Any) -> Json:
@@ -22,7 +24,7 @@ def blocks_of(result: Json) -> list[Json]:
 
 def text_of(result: Json) -> str:
     """The tool's own text, without the gateway's notes."""
-    texts = (block for block in blocks_of(result) if block.get("type") == "text" and not _is_note(block))
+    texts = (block for block in blocks_of(result) if block.get("type") == "text" and not is_note(block))
     return "\n".join(str(block.get("text", "")) for block in texts)
 
 
@@ -32,8 +34,20 @@ def with_note(result: Json, note: str) -> Json:
     return {**result, "content": [*blocks_of(result), block]}
 
 
-def _is_note(block: Json) -> bool:
+def is_note(block: Json) -> bool:
     return NOTE_KEY in as_object(block.get("_meta"))
+
+
+def warnings_of(result: Json) -> list[str]:
+    """What a program would miss if it took only a part of the value: the tool's warnings and the gateway's notes."""
+    structured = result.get("structuredContent")
+    own = as_object(structured).get("warnings")
+    texts = [text for text in own if isinstance(text, str)] if isinstance(own, list) else []
+    for block in blocks_of(result):
+        text = str(block.get("text", ""))
+        if is_note(block) or (structured is not None and text.startswith(WARNING)):
+            texts.append(text.removeprefix(WARNING))
+    return texts
 
 
 def unwrapped(structured: Any) -> Any:
@@ -54,7 +68,7 @@ def value_of(result: Json) -> Any:
     """What a program wants from a result: its structured content, else its text, else its blocks."""
     if result.get("structuredContent") is not None:
         return unwrapped(result["structuredContent"])
-    blocks = [block for block in blocks_of(result) if not _is_note(block)]
+    blocks = [block for block in blocks_of(result) if not is_note(block)]
     return parsed(text_of(result)) if all(block.get("type") == "text" for block in blocks) else blocks
 
 

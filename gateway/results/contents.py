@@ -8,11 +8,13 @@ from typing import Any
 
 from gateway.errors import CallError, Code
 from gateway.protocol.codec import Json, as_object, dumps_text
-from gateway.protocol.content import blocks_of, parsed, unwrapped
+from gateway.protocol.content import blocks_of, is_note, parsed, unwrapped
 
 
 def words_in(block: Json) -> str | None:
-    """The text of a block. None for images, audio and links, which are never stored."""
+    """The text of a block. None for images, audio, links and the gateway's notes, which are never stored."""
+    if is_note(block):
+        return None
     holder = {"text": block, "resource": as_object(block.get("resource"))}.get(str(block.get("type")), {})
     return text if isinstance(text := holder.get("text"), str) else None
 

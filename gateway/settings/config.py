@@ -25,7 +25,7 @@ from gateway.settings.models import CONFIG_VERSION, ConfigFile, Profile, Project
 from gateway.settings.secrets import Secrets, looks_secret
 from gateway.settings.specs import ServerSpec, resolve
 from gateway.settings.variables import VARIABLE, Expansion, load_variables
-from gateway.settings.workflows import Definition, files_in, load_workflows
+from gateway.settings.workflows import Written, files_in, load_workflows
 from gateway.settings.workspace import WORKSPACE, Workspace, is_same_folder, project_holding
 
 RESERVED_NAMES = ("gateway", "workflow")
@@ -88,7 +88,7 @@ class Config:
     settings: Settings
     servers: Mapping[str, ServerSpec]
     profiles: Mapping[str, Profile]
-    workflows: Mapping[str, Definition | str]
+    workflows: Mapping[str, Written | str]
     """A text stands for a workflow that cannot be read, and says why."""
     warnings: tuple[str, ...]
     workflow_files: tuple[Path, ...]

@@ -180,6 +180,14 @@ class SearchSettings(Section):
     model: str | None = Field(None, description="A model's hub name or folder. Default: all-MiniLM-L6-v2.")
 
 
+class ScriptLimits(Section):
+    """What one run of a script may use."""
+
+    seconds: Seconds = Field(30, description="Seconds of computing. Waiting for a tool or a person does not count.")
+    memory_mb: int = Field(512, ge=16, le=1_000_000, description="Megabytes of memory.")
+    calls: int = Field(10_000, ge=1, description="How many tool calls.")
+
+
 class Oidc(Section):
     """The OpenID Connect provider whose JWTs are accepted."""
 
@@ -234,6 +242,7 @@ class Settings(Section):
         "calls", description="What `gateway activity` keeps. `arguments` adds the start of arguments and results."
     )
     drain_delay: SecondsOrOff = Field(0, description="Seconds from SIGTERM until no new request is taken.")
+    script_limits: ScriptLimits = Field(ScriptLimits(), description="What one run of a script may use.")
     search: SearchSettings = Field(SearchSettings(), description="How tools are searched.")
 
 

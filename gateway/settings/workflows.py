@@ -12,9 +12,10 @@ from pydantic.alias_generators import to_camel
 from gateway.errors import ConfigError, nearest
 from gateway.settings.documents import explain, read_document
 from gateway.settings.home import shipped
+from gateway.settings.scripts import SUFFIX, Script, read_script
 
 FOLDER = "workflows"
-_SUFFIXES = (".json", ".jsonc", ".json5")
+_SUFFIXES = (".json", ".jsonc", ".json5", SUFFIX)
 
 
 class _Strict(BaseModel):
@@ -81,6 +82,9 @@ class Definition(_Strict):
     output: Any = Field(None, description="The workflow's result. Default: that of the last step.")
 
 
+Written = Definition | Script
+
+
 def parse(raw: Any) -> Definition:
     try:
         return Definition.model_validate(raw)
@@ -88,31 +92,41 @@ def parse(raw: Any) -> Definition:
         raise ConfigError(explain(error)) from None
 
 
+def read_workflow(path: Path) -> Written:
+    return read_script(path) if path.suffix.lower() == SUFFIX else parse(read_document(path))
+
+
 def examples() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(shipped("config", FOLDER).glob("*.json"))}
+    return {path.stem: path for path in files_in(shipped("config"))}
 
 
 def files_in(folder: Path) -> list[Path]:
     return sorted(path for path in (folder / FOLDER).glob("[!.]*") if path.suffix.lower() in _SUFFIXES)
 
 
-def load_workflows(declared: Any, folder: Path) -> Iterator[tuple[str, Definition | str]]:
+def load_workflows(declared: Any, folder: Path) -> Iterator[tuple[str, Written | str]]:
     """Each by its name, or in its place what is wrong with it."""
     if not isinstance(declared, Mapping):
         raise ConfigError("'workflows' must be an object with one entry for each workflow's name.")
-    for name, entry in ({path.stem: str(path) for path in files_in(folder)} | dict(declared)).items():
+    found: dict[str, str] = {}
+    for path in files_in(folder):  # They are sorted, so a script comes after a JSON file of its name.
+        if path.suffix.lower() == SUFFIX and path.stem in found:
+            yield path.name, f"{found[path.stem]} has the same name; rename one of them"
+        else:
+            found[path.stem] = str(path)
+    for name, entry in (found | dict(declared)).items():
         try:
-            yield name, parse(_document(entry, folder))
+            yield name, _read_entry(entry, folder)
         except ConfigError as error:
             yield name, str(error).rstrip(".")
 
 
-def _document(entry: Any, folder: Path) -> Any:
+def _read_entry(entry: Any, folder: Path) -> Written:
     if isinstance(entry, str):
-        return read_document(folder / entry)
+        return read_workflow(folder / entry)
     if isinstance(entry, dict) and entry.keys() == {"use"}:
         known, name = examples(), str(entry["use"])
         if name not in known:
             raise ConfigError(f"'use' names no example; choose from {', '.join(nearest(name, known) or known)}")
-        return read_document(known[name])
-    return entry
+        return read_workflow(known[name])
+    return parse(entry)

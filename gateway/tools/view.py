@@ -16,7 +16,7 @@ from gateway.tools.registry import Registry
 from gateway.tools.tool import OWN_SERVER, Tool
 
 # All other tools of the gateway's own answer at once, wait by themselves, or make a call that is limited in turn.
-_SLOW_OWN_TOOLS = ("install_server", "run_workflow")
+_SLOW_OWN_TOOLS = ("install_server", "run_workflow", "run_script")
 
 
 @dataclass(slots=True)

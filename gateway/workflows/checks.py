@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gateway.errors import ConfigError, nearest
-from gateway.settings.workflows import Definition, Range, Step
+from gateway.settings.workflows import Definition, Range, Step, Written
 from gateway.tools.schemas import properties_of, schema_error
 from gateway.workflows.expressions import LITERALS, braced, is_one_expression, paths_in
 
@@ -34,10 +34,13 @@ def label(step: Step, place: str) -> str:
     return f"step {place} ({name})" if name else f"step {place}"
 
 
-def check(definition: Definition) -> None:
+def check(definition: Written) -> None:
     """Raises ConfigError, with a text for the middle of a sentence."""
     if problem := schema_error(definition.input_schema):
-        raise ConfigError(f"its 'inputSchema' is no JSON Schema of an object: {problem}")
+        key = "'inputSchema'" if isinstance(definition, Definition) else "INPUTS"
+        raise ConfigError(f"its {key} is no JSON Schema of an object: {problem}")
+    if not isinstance(definition, Definition):
+        return
     if sum(1 for _ in all_steps(definition.steps)) > MAX_STEPS:
         raise ConfigError(f"it has more than {MAX_STEPS} steps; split it")
     references = _References(set(properties_of(definition.input_schema)))

@@ -11,7 +11,6 @@ from gateway.errors import CallError, Code
 from gateway.protocol.codec import Json
 from gateway.results.contents import as_text
 from gateway.settings.workflows import Definition, Range, Step
-from gateway.tools.schemas import properties_of
 from gateway.workflows.checks import bounds_of, label, tools_of
 from gateway.workflows.expressions import bounded, braced, holds, render, require_room, weight_of
 from gateway.workflows.run import Run
@@ -28,8 +27,7 @@ class _Failed(Exception):
 
 async def interpret(definition: Definition, inputs: Json, run: Run) -> Any:
     await run.prepare(tools_of(definition))
-    declared = properties_of(definition.input_schema)
-    scope = {"inputs": {name: field["default"] for name, field in declared.items() if "default" in field} | inputs}
+    scope = {"inputs": inputs}
     try:
         with run.turns.inner():
             last = await _Interpreter(run, Spellings()).steps(definition.steps, scope, "")

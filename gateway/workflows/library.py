@@ -1,7 +1,8 @@
-"""The configured workflows, as tools."""
+"""Runs workflows and scripts, and offers the configured ones as tools."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -10,22 +11,27 @@ from weakref import WeakValueDictionary
 from gateway.calls.pipeline import Pipeline
 from gateway.context import Caller
 from gateway.errors import CallError, Code, ConfigError, SwitchedOff, UnknownName, nearest
-from gateway.protocol.codec import Json
-from gateway.protocol.content import result_of
+from gateway.protocol.codec import Json, as_object
 from gateway.results.sizes import off_loop_if_large
 from gateway.runtime.supervisor import Supervisor
-from gateway.settings.workflows import Definition, parse
+from gateway.settings.scripts import MAX_CODE_CHARS, Script
+from gateway.settings.workflows import Definition, Written, parse
 from gateway.tools.aliases import TOOL_META
 from gateway.tools.arguments import Checker
 from gateway.tools.names import Claim, assign
 from gateway.tools.registry import Registry
+from gateway.tools.schemas import properties_of
 from gateway.tools.tool import Tool
 from gateway.workflows.checks import check, tools_of
 from gateway.workflows.interpreter import interpret
-from gateway.workflows.run import Run
+from gateway.workflows.python import Workflow
+from gateway.workflows.run import Outcome, Run
+from gateway.workflows.scripts.runner import run_script
 from gateway.workflows.turns import Turn
 
 SERVER = "workflow"
+# For each user or token. Each has a process, and this also ends a script that calls itself.
+MAX_RUNNING_SCRIPTS = 32
 
 
 class Workflows:
@@ -33,6 +39,7 @@ class Workflows:
         self._pipeline = pipeline
         self._supervisor = supervisor
         self._turns: WeakValueDictionary[tuple[str, str | None], Turn] = WeakValueDictionary()
+        self._running_scripts: Counter[str] = Counter()
 
     def listed_names(self, registry: Registry) -> list[str]:
         return assign([Claim(SERVER, SERVER, name) for name in registry.config.workflows])
@@ -48,31 +55,71 @@ class Workflows:
                 registry.warn_once(tool.refusal.message)
         return tools
 
-    def new_run(self, name: str, caller: Caller) -> Run:
-        turns = self._turns.setdefault((caller.identity, caller.client.window), Turn())  # One for each default page.
-        return Run(name, caller, self._pipeline, self._supervisor, turns)
+    async def run_directly(
+        self, workflow: Workflow | Written | Json, inputs: Json | None, caller: Caller, name: str | None = None
+    ) -> Outcome:
+        """For the Python API and the command line, whose run is no tool's call, and so notes itself in the activity."""
+        outcome = Outcome(None)
 
-    async def run_written(self, written: Any, inputs: Any, caller: Caller) -> Any:
-        """Run a definition that is not in the config, with the caller's rights."""
-        written = await self._pipeline.as_object(written, "The definition", caller)
+        async def work(caller: Caller) -> Any:
+            nonlocal outcome
+            if isinstance(workflow, Workflow):
+                run = self._new_run(f"Workflow {workflow.name!r}", caller)
+                outcome = run.outcome(await workflow.run_with(run, inputs or {}))
+            else:
+                outcome = await self.run_written(workflow, inputs, caller, name)
+            return outcome.value
+
+        name = getattr(workflow, "name", None) or as_object(workflow).get("name") or name
+        await self._pipeline.noter.run(name or "unnamed", inputs, caller, work)
+        return outcome
+
+    def _new_run(self, title: str, caller: Caller) -> Run:
+        turns = self._turns.setdefault((caller.identity, caller.client.window), Turn())  # One for each default page.
+        return Run(title, caller, self._pipeline, self._supervisor, turns)
+
+    async def run_written(self, written: Any, inputs: Any, caller: Caller, name: str | None = None) -> Outcome:
+        """Run a script, a definition or its JSON, which is not in the config, with the caller's rights."""
+        if not isinstance(written, Written):
+            written = await self._pipeline.as_object(written, "The definition", caller)
         inputs = await self._pipeline.as_object(inputs, "The inputs", caller)
         try:
-            definition = await off_loop_if_large(_checked, written)
-            inputs = await self._pipeline.resolver.resolve(inputs, definition.input_schema, caller)
-            inputs, problems = Checker(definition.input_schema, is_last_check=True)(inputs)
+            written = await off_loop_if_large(_checked, written)
+            inputs = await self._pipeline.resolver.resolve(inputs, written.input_schema, caller)
+            inputs, problems = Checker(written.input_schema, is_last_check=True)(inputs)
             if problems:
                 raise ConfigError(f"its inputs are wrong: {'; '.join(problems)}")
-            return await self._run(definition.name or "unnamed", definition, inputs, caller)
+            return await self._run(_title(written, name), written, inputs, caller)
         except (ConfigError, SwitchedOff, UnknownName) as error:
-            raise CallError(Code.INVALID_ARGUMENTS, f"The workflow was not run: {error}") from None
+            kind = "script" if isinstance(written, Script) else "workflow"
+            raise CallError(Code.INVALID_ARGUMENTS, f"The {kind} was not run: {error}") from None
 
-    async def _run(self, name: str, definition: Definition, inputs: Json, caller: Caller) -> Any:
-        return await interpret(definition, inputs, self.new_run(name, caller))
+    async def run_code(self, code: str, inputs: Any, caller: Caller) -> Json:
+        """What `gateway_run_script` gives."""
+        if len(code) > MAX_CODE_CHARS:
+            raise CallError(Code.TOO_LARGE, f"A script may have {MAX_CODE_CHARS:,} characters. Pass data as inputs.")
+        return (await self.run_written(Script(code), inputs, caller)).as_report()
 
-    async def _run_as_tool(self, name: str, definition: Definition, inputs: Json, caller: Caller) -> Json:
-        return await off_loop_if_large(result_of, await self._run(name, definition, inputs, caller))
+    async def _run(self, title: str, written: Written, inputs: Json, caller: Caller) -> Outcome:
+        declared = properties_of(written.input_schema)
+        inputs = {name: field["default"] for name, field in declared.items() if "default" in field} | inputs
+        run = self._new_run(title, caller)
+        if isinstance(written, Definition):
+            return run.outcome(await interpret(written, inputs, run))
+        if self._running_scripts[caller.identity] >= MAX_RUNNING_SCRIPTS:
+            raise CallError(Code.BUSY, f"{MAX_RUNNING_SCRIPTS} scripts of yours are running. Wait for one to end.")
+        limits = self._pipeline.lookup.registries.of(caller.client).config.settings.script_limits
+        self._running_scripts[caller.identity] += 1
+        try:
+            return await run_script(written.code, inputs, limits, run)
+        finally:
+            self._running_scripts[caller.identity] -= 1
 
-    def _tool(self, name: str, definition: Definition | str, listed_name: str) -> Tool:
+    async def _run_as_tool(self, name: str, written: Written, inputs: Json, caller: Caller) -> Json:
+        outcome = await self._run(_title(written, name), written, inputs, caller)
+        return await off_loop_if_large(lambda _: outcome.as_result(), outcome.value)
+
+    def _tool(self, name: str, definition: Written | str, listed_name: str) -> Tool:
         tool = Tool(SERVER, {"name": name, "_meta": {TOOL_META: {"category": SERVER}}}, listed_name)
         try:
             if isinstance(definition, str):
@@ -81,9 +128,13 @@ class Workflows:
         except ConfigError as error:
             _refuse(tool, str(error))
             return tool
-        tool.calls = tools_of(definition)
         tool.run = partial(self._run_as_tool, name, definition)
-        description = definition.description or f"A workflow that calls {', '.join(tool.calls) or 'no tool'}."
+        if isinstance(definition, Script):  # What it will call is known only as it runs.
+            tool.definition["annotations"] = {"readOnlyHint": False, "openWorldHint": True}
+            description = definition.description or "A script."
+        else:
+            tool.calls = tools_of(definition)
+            description = definition.description or f"A workflow that calls {', '.join(tool.calls) or 'no tool'}."
         tool.definition |= {"description": description, "inputSchema": definition.input_schema}
         return tool
 
@@ -107,16 +158,23 @@ class Workflows:
                 advice = f"did you mean {near[0]}?" if (near := nearest(name, known)) else "add its server"
                 _refuse(tool, f"it calls the unknown tool {name!r}; {advice}")
         is_known = len(tool.parts) == len(tool.calls)
-        tool.definition["annotations"] = {
+        hints = {
             "readOnlyHint": is_known and all(part.is_read_only for part in tool.parts),
             "openWorldHint": not is_known or any(part.annotations.get("openWorldHint") for part in tool.parts),
         }
+        tool.definition.setdefault("annotations", hints)
         linked.add(tool)
 
 
-def _checked(written: Any) -> Definition:
-    check(definition := parse(written))
-    return definition
+def _checked(written: Any) -> Written:
+    check(parsed := written if isinstance(written, Written) else parse(written))
+    return parsed
+
+
+def _title(written: Written, name: str | None) -> str:
+    if isinstance(written, Script):
+        return f"Script {name!r}" if name else "The script"
+    return f"Workflow {name or written.name or 'unnamed'!r}"
 
 
 def _refuse(tool: Tool, problem: str, kind: type[CallError] = CallError) -> None:

@@ -1,18 +1,19 @@
-"""One run of a workflow: its calls, and the record of them that a failure shows."""
+"""One run of a workflow or a script: its calls, their warnings, and the record of them that a failure shows."""
 
 from __future__ import annotations
 
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 from gateway.calls.pipeline import Pipeline
 from gateway.context import Caller
-from gateway.errors import CallError, Code, RpcError, WorkflowError
+from gateway.errors import CallError, Code, RpcError, UnknownName, WorkflowError
 from gateway.protocol.codec import Json
-from gateway.protocol.content import raise_if_failed, text_of, value_of
+from gateway.protocol.content import WARNING, raise_if_failed, result_of, text_of, value_of, warnings_of, with_note
 from gateway.results.sizes import Arguments, T, is_small, off_loop
 from gateway.runtime.supervisor import Supervisor
 from gateway.tools.schemas import properties_of, takes_only_text
@@ -21,17 +22,39 @@ from gateway.workflows.spellings import Spellings
 from gateway.workflows.turns import Turn, wait_for_turn
 
 MAX_STEPS_RUN = 100_000
+MAX_WARNINGS = 20
+_MAX_WARNING_CHARS = 500
 _MAX_CAUSE_CHARS = 2000
 
 
+@dataclass(frozen=True)
+class Outcome:
+    value: Any
+    warnings: list[str] = field(default_factory=list)
+    printed: str = ""
+    calls: int = 0
+    """Only a script prints, and counts its calls."""
+
+    def as_result(self) -> Json:
+        """The value, with all else in notes beside it."""
+        notes = [f"Printed:\n{self.printed}"] if self.printed else []
+        return reduce(with_note, [*notes, *(WARNING + text for text in self.warnings)], result_of(self.value))
+
+    def as_report(self) -> Json:
+        report = {"value": self.value, "printed": self.printed, "calls": self.calls}
+        return {**report, "warnings": self.warnings} if self.warnings else report
+
+
 class Run:
-    def __init__(self, name: str, caller: Caller, pipeline: Pipeline, supervisor: Supervisor, turns: Turn) -> None:
+    def __init__(self, title: str, caller: Caller, pipeline: Pipeline, supervisor: Supervisor, turns: Turn) -> None:
         self.caller = caller
         self.turns = turns
-        self._name = name
+        self._title = title
         self._supervisor = supervisor
         self._pipeline = pipeline
         self._done: Counter[str] = Counter()
+        self._warnings: Counter[str] = Counter()
+        self._more_warnings = 0
         self._steps_run = 0
         self._computing = asyncio.Lock()
         # Each step counts its own progress from zero, so only its words are passed on.
@@ -42,9 +65,7 @@ class Run:
         tools = await self._reachable(names, {})
         for tool in tools:
             if tool.server == OWN_SERVER or not tool.is_for(self.caller):
-                raise CallError(
-                    Code.FORBIDDEN, f"Workflow {self._name!r} may not call {tool.full_name}. Nothing was done."
-                )
+                raise CallError(Code.FORBIDDEN, f"{self._title} may not call {tool.full_name}. Nothing was done.")
             if tool.refusal:
                 raise tool.refusal.with_traceback(None)
         for server, name in {tool.upstream: tool.full_name for tool in reversed(tools) if tool.upstream}.items():
@@ -68,25 +89,49 @@ class Run:
 
     async def call(self, step: str, name: str, arguments: Any, spellings: Spellings) -> Any:
         try:
-            tool = await self._pipeline.lookup.tool(name, self.caller)
+            tool = await self._pipeline.lookup.tool(name, self.caller, arguments)
+            if tool.server == OWN_SERVER:
+                raise CallError(Code.FORBIDDEN, f"{tool.full_name} is the gateway's own. Call a server's tool.")
             await wait_for_turn(tool, arguments)
             taken = await self.compute(_as_taken, arguments, tool, spellings)
             result = await self._pipeline.call(tool, taken, self._stepper)
+        except UnknownName as error:
+            raise CallError(Code.UNKNOWN_TOOL, error.message) from error
         except RpcError as error:
             raise CallError("tool_error", error.message) from error
         raise_if_failed(result)
         self._done[step] += 1
+        for warning in warnings_of(result):
+            self._note_warning(f"{step}: {warning[:_MAX_WARNING_CHARS]}")
         value = await self.compute(value_of, result)
         if result.get("structuredContent") is None and not isinstance(value, str) and (text := text_of(result)):
             spellings.add(value, text)
         return value
 
-    def failure(self, where: str, error: CallError) -> WorkflowError:
+    def warn(self, warning: str) -> None:
+        """For the run's own warnings, which no number of its tools' may crowd out."""
+        self._warnings[warning] += 1
+
+    def outcome(self, value: Any) -> Outcome:
+        warnings = [text if count == 1 else f"{text} ({count} times)" for text, count in self._warnings.items()]
+        more = [f"The tools gave {self._more_warnings:,} more warnings."] if self._more_warnings else []
+        return Outcome(value, warnings + more)
+
+    def failure(self, where: str, error: CallError, more: str = "") -> WorkflowError:
         done = ", ".join(step if count == 1 else f"{step} {count} times" for step, count in self._done.items())
-        cause = error.message[:_MAX_CAUSE_CHARS]
-        return WorkflowError(
-            error.code, f"Workflow {self._name!r} failed at {where}: {cause}\nAlready done: {done or 'nothing'}."
-        )
+        lines = [
+            f"{self._title} failed at {where}: {error.message[:_MAX_CAUSE_CHARS]}",
+            f"Already done: {done or 'nothing'}.",
+            *(WARNING + text for text in self.outcome(None).warnings),
+            more,
+        ]
+        return WorkflowError(error.code, "\n".join(lines).rstrip())
+
+    def _note_warning(self, warning: str) -> None:
+        if warning in self._warnings or len(self._warnings) < MAX_WARNINGS:
+            self.warn(warning)
+        else:
+            self._more_warnings += 1
 
     async def _reachable(self, names: Iterable[str], found: dict[str, Tool]) -> list[Tool]:
         for name in names:
@@ -104,5 +149,5 @@ class Run:
 def _as_taken(arguments: Any, tool: Tool, spellings: Spellings) -> Any:
     if not isinstance(arguments, dict):
         return arguments
-    texts = [name for name, field in properties_of(tool.input_schema).items() if takes_only_text(field)]
+    texts = [name for name, schema in properties_of(tool.input_schema).items() if takes_only_text(schema)]
     return arguments | {name: spellings.text_of(arguments[name]) for name in texts if arguments.get(name) is not None}

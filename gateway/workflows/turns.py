@@ -22,6 +22,7 @@ class Turn:
     def __init__(self, outer: Turn | None = None) -> None:
         self._outer = outer
         self._among_inner = asyncio.Lock()
+        self._taking = asyncio.Lock()  # Calls that a script gathers share one turn.
         self._held = ExitStack()
         self._is_taken = False
 
@@ -40,10 +41,11 @@ class Turn:
     async def take(self) -> None:
         if (outer := self._outer) is None:
             return
-        if not self._is_taken:
-            await outer._among_inner.acquire()
-            self._held.callback(outer._among_inner.release)
-            self._is_taken = True
+        async with self._taking:
+            if not self._is_taken:
+                await outer._among_inner.acquire()
+                self._held.callback(outer._among_inner.release)
+                self._is_taken = True
         await outer.take()
 
 

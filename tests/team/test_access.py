@@ -99,6 +99,7 @@ ROUTES = [
     (own("list_servers"), None),
     (own("install_server", name="vault"), "Unknown server"),
     (own("run_workflow", definition=WORKFLOWS["peek"]), "forbidden"),
+    (own("run_script", code="await call('vault.lookup')"), "forbidden"),
 ]
 
 
