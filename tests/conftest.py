@@ -3,10 +3,13 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support.keychain import NO_KEYCHAIN
 from tests.support.tracebacks import has_own_traceback
 from tests.support.world import World
 
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Tests start thousands of processes, and each would compile anew.
+# No test may touch the developer's own keychain. Those that need one start their own.
+os.environ.update(NO_KEYCHAIN)
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 

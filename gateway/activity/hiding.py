@@ -48,7 +48,7 @@ _SHORTEST_VARIABLE = 8
 
 def secrets_of(config: Config) -> Secrets:
     """Of all servers and variables, since a model may hand one server's key to another."""
-    values = {value for spec in config.servers.values() for value in spec.secrets.values}
+    values = {value for spec in config.servers.values() for value in spec.secrets.known}
     named = (value for name, value in config.variables.items() if _SECRET_NAME.search(name))
     return _longest_first(values | {value for value in named if len(value) >= _SHORTEST_VARIABLE})
 

@@ -24,6 +24,7 @@ from gateway.cli import (
     jobs,
     leaving,
     panel,
+    secrets,
     serve,
     servers,
     team,
@@ -65,6 +66,7 @@ app.add_typer(group("tools", "List, search and call tools.", *tools.COMMANDS))
 app.add_typer(group("workflows", "List and run workflows.", *workflows.COMMANDS))
 app.add_typer(group("approvals", "Answer the calls that wait for your yes.", *approvals.COMMANDS))
 app.add_typer(group("jobs", "See and stop work that goes on in the background.", *jobs.COMMANDS))
+app.add_typer(group("secrets", "Keep keys in the system's keychain.", *secrets.COMMANDS))
 app.add_typer(group("tokens", "Give others access over HTTP.", *team.TOKEN_COMMANDS))
 app.add_typer(group("cache", "Manage cached results.", cache.clear))
 

@@ -64,8 +64,8 @@ def import_(
         "failed": failed,
     }
     report(outcome, f"Added {len(plan.new)} to {source.path}" if is_written else "Nothing was added.")
-    if is_written and plan.secrets.added:
-        note(f"Their secrets are in {source.env_file}, which only you can read.")
+    if is_written and plan.secrets.whereabouts:
+        note(f"Their secrets are in {plan.secrets.whereabouts}.")
 
 
 @edits_config

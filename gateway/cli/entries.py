@@ -78,7 +78,7 @@ def add(
     use: Annotated[str | None, typer.Option(help="A name from `servers available`.")] = None,
     package: Annotated[str | None, typer.Option(help="pypi:SPEC or npm:SPEC.")] = None,
     url: Annotated[str | None, typer.Option(help="The address of a remote server.")] = None,
-    env: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Secrets go to .env.")] = None,
+    env: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="Secrets go to the keychain.")] = None,
     header: Annotated[list[str] | None, typer.Option(metavar="'NAME: VALUE'", help="For a remote server.")] = None,
     project: Annotated[
         str | None, typer.Option(metavar="[DIR]", help="Only for this project folder. Default: the one you are in.")

@@ -50,7 +50,7 @@ def disconnect(
 
 def export(
     client: Annotated[str, typer.Argument(help=f"In whose dialect: {CLIENT_NAMES}.")] = "claude-code",
-    secrets: Annotated[bool, typer.Option("--secrets", help="Print the values from .env, not their names.")] = False,
+    secrets: Annotated[bool, typer.Option("--secrets", help="Print the values of secrets, not their names.")] = False,
     flatten: Global = False,
 ) -> None:
     """Print the servers as a client would run them without the gateway."""

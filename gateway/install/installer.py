@@ -23,9 +23,11 @@ from gateway.jobs.jobs import Jobs
 from gateway.processes.environment import ProgramNotFound
 from gateway.processes.launcher import Launcher
 from gateway.processes.log import ServerLog
+from gateway.processes.secret_reader import with_secrets
 from gateway.settings.config import ConfigSource
 from gateway.settings.packages import Kind, Package
 from gateway.settings.specs import ServerSpec
+from gateway.settings.variables import references_in
 from gateway.tasks import Background
 
 _RECIPES = {Kind.PYPI: install_from_pypi, Kind.BUNDLED: install_bundled, Kind.NPM: install_from_npm}
@@ -54,6 +56,7 @@ class Installer:
         self._logs = source.home.logs
         self._ledger = Ledger(source.home)
         self._folders = InstallFolders(source.home.installs, lambda: folders_in_use() | self._ledger.read().folders)
+        self._source = source
         self._launcher = launcher
         self._jobs = jobs
         self._installing: dict[str, Job[None]] = {}
@@ -178,12 +181,15 @@ class Installer:
         folder = self._folders.new(key)
         partial = folder.with_name(folder.name + PARTIAL)
         cwd = spec.folder if spec.folder.is_dir() and not spec.is_bundled else partial
+        if spec.deferred and references_in([str(package), environment_for(spec)]):  # Such as a registry's token.
+            spec = await with_secrets(spec, self._source, self._launcher)
+        wanted = spec.package or package
         staging = Staging(partial, cwd, environment_for(spec), log, self._launcher, report)
         with self._launcher.removing_if_killed(partial):
             partial.mkdir()
-            if current and await self._is_newest(staging, package, current):
+            if current and await self._is_newest(staging, wanted, current):
                 return
-            built = await _RECIPES[package.kind](staging, package, recorded.pins if recorded and not trial else [])
+            built = await _RECIPES[package.kind](staging, wanted, recorded.pins if recorded and not trial else [])
             await asyncio.to_thread(rename, partial, folder)
         named = {"key": key, "folder": folder.name, "package": log.clean(built.package)}
         install = built.model_copy(update={**named, "revision": revision, "index": list(package.index)})

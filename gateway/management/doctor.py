@@ -15,10 +15,12 @@ from gateway.management.extras import missing_setup
 from gateway.management.gateway_entry import unshared_entries
 from gateway.management.globs import unmatched_globs
 from gateway.management.journal import connect_journals
+from gateway.management.secret_listing import secrets_in_env_file
 from gateway.management.servers import ServerManager
 from gateway.processes.environment import ProgramNotFound, find_program, search_path
 from gateway.protocol.codec import dumps_text
 from gateway.runtime.server import Server
+from gateway.settings.keychain import Keychain, NoKeychain
 from gateway.settings.packages import Kind, program_name
 from gateway.tools.finder import Finder
 
@@ -65,6 +67,7 @@ class Doctor:
         return [
             *self._config(),
             *self._clients(),
+            await asyncio.to_thread(self._keychain),
             self._node(),
             *self._browser(),
             self._model(),
@@ -108,6 +111,19 @@ class Doctor:
         for client in (client for client, journal in connect_journals(self._source.home) if journal.is_unfinished):
             fix = f"Run it again to complete it, or: {self._source.command('connect', client.name, '--undo')}"
             yield Finding("warning", client.title, "A `connect` was interrupted, so its servers may run twice.", fix)
+
+    def _keychain(self) -> Finding:
+        source = self._source
+        if problem := Keychain(self._caller.client.workspace.variables).problem():
+            files = f"new secrets stay in {source.env_file} and sign-ins in a plain file, which only you can read"
+            if isinstance(problem, NoKeychain):
+                fix = "To keep secrets out of files, run a keychain such as GNOME Keyring, or use ${cmd:...}."
+                return Finding("note", "keychain", f"No keychain works here, so {files}.", fix)
+            return Finding("warning", "keychain", f"It cannot be used ({problem.cause}), so {files}.", "Unlock it.")
+        if names := secrets_in_env_file(source):
+            message = f"It works, but {source.env_file} holds {', '.join(names)} in plain text."
+            return Finding("note", "keychain", message, source.command("secrets", "move"))
+        return Finding("ok", "keychain", "It works.")
 
     def _node(self) -> Finding:
         try:

@@ -8,7 +8,7 @@ import glob
 import hashlib
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from filelock import BaseFileLock, FileLock
 
 from gateway.errors import ConfigError, UsageError
 from gateway.files import edited, file_name, read_text, write_atomically
+from gateway.management.backup_secrets import scrub_backups, with_secrets_restored
 from gateway.management.journal import Edit, Journal, connect_journals
 from gateway.management.jsonc import remove_member, set_member
 from gateway.management.new_config import new_config
@@ -55,12 +56,13 @@ class Editor:
         return self
 
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        if not self.edits:
+        if not (made := self.edits):
             return
         with self._lock:
             if error:
                 self._reverse(self.edits[len(self._resumed) :])
             self._record(self._resumed if error else self.edits, is_finished=not error)
+            self._scrub_backups(made)
 
     def change(self, path: Path, changes: Changes) -> None:
         with self._lock:
@@ -85,6 +87,8 @@ class Editor:
             edits, journal.is_unfinished = journal.commands.pop(), False
             self._check_nothing_relies_on(edits)
             self._reverse(edits)
+        with self._lock:
+            self._scrub_backups(edits)
         return list(dict.fromkeys(edit.path for edit in edits))
 
     def _make(self, edit: Edit, data: bytes) -> None:
@@ -102,8 +106,13 @@ class Editor:
         self.edits = edits
 
     def _reverse(self, edits: list[Edit]) -> None:
-        for edit in reversed(edits):
-            _reverse(edit, self._backup_stem(edit.path))
+        for edit, original in reversed(with_secrets_restored(edits)):
+            _reverse(edit, original, self._backup_stem(edit.path))
+
+    def _scrub_backups(self, edits: list[Edit]) -> None:
+        """Only where clients' files are concerned, so that other edits never ask to unlock the keychain."""
+        if self._purpose.partition("-")[0] in ("import", "connect", "disconnect"):
+            scrub_backups(self._home, edits)
 
     def _backup_stem(self, path: Path) -> Path:
         """Backups lie beside their file, unless that is in a project, where they would get committed."""
@@ -133,6 +142,12 @@ class Editor:
 def read_if_any(path: Path) -> dict[str, Any]:
     """Clients create their file empty."""
     return read_document(path) if path.exists() and read_text(path).strip() else {}
+
+
+def rewrite(path: Path, edit: Callable[[str], str]) -> None:
+    """Edit a file's text, with no backup and no undo. Hold the editing lock for this."""
+    if (written := edited(path, data := path.read_bytes(), edit)) != data:
+        _replace(path.resolve(), written)
 
 
 def document_of(changes: Changes) -> dict[str, Any]:
@@ -165,12 +180,12 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def _reverse(edit: Edit, backup_stem: Path) -> None:
+def _reverse(edit: Edit, original: bytes | None, backup_stem: Path) -> None:
     is_untouched = edit.path.exists() and _digest(edit.path.read_bytes()) == edit.digest_after
     if is_untouched and edit.backup is None:
         edit.path.unlink()
-    elif is_untouched and edit.backup and edit.backup.exists():
-        _replace(edit.path, edit.backup.read_bytes())
+    elif is_untouched and original is not None:
+        _replace(edit.path, original)
     elif prepared := _prepare(
         edit.path, {tuple(at): value for at, value in reversed(edit.earlier_values)}, backup_stem
     ):

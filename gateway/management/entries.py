@@ -49,7 +49,7 @@ class Entries:
         return section
 
     def add(self, name: str, entry: Entry, project: Path | None) -> Entry:
-        """Gives the entry as it was written, with its secrets moved to `.env`."""
+        """Gives the entry as it was written, with its secrets moved out."""
         if name in (*self.under(project), *RESERVED_NAMES):
             raise UsageError(
                 f"The name {name!r} is taken. Choose another, or run `gateway servers remove {name}` first."

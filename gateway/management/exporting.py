@@ -12,6 +12,7 @@ from gateway.management.editing import Editor, document_of, read_if_any
 from gateway.management.entries import Entries, is_switched_on, launch_text
 from gateway.management.importing import free_name
 from gateway.management.standalone import Standalone, with_plain_command
+from gateway.management.stored_secrets import held_for
 from gateway.settings.client_entries import Entry, as_dict, as_list, command_line, is_gateway, says_what_to_run
 from gateway.settings.client_rules import SWITCHED_OFF
 from gateway.settings.client_spelling import Spelling
@@ -54,6 +55,7 @@ class Export:
         document = read_if_any(source.path)
         self.has_more = any(document.get(key) for key in ("workflows", "profiles"))
         """Whether the config has parts that only the gateway understands."""
+        self._held = held_for(document) if has_secrets else {}
         own = Dialect(source.path, document, recognise(source.path, document), self._workspace.folder)
         self._names: dict[tuple[Path | None, str], str] = {}
         found = sorted((one for one in own.entries() if not is_gateway(one.entry)), key=lambda one: bool(one.project))
@@ -89,9 +91,8 @@ class Export:
             is_off = is_switched_on(found.entry) and not is_switched_on(twin.entry)
             is_off = is_off and not self._switch(twin.name, path, project, is_on=True)
             return Row("keep", found.name, project, path, f"already there as {twin.name}{', switched off' * is_off}")
-        write = Standalone(
-            self._source, self._client, path, Spelling(self._client, section), has_secrets=self._has_secrets
-        )
+        spelling = Spelling(self._client, section)
+        write = Standalone(self._source, self._client, path, spelling, self._held, has_secrets=self._has_secrets)
         entry, notes = write(found, is_scoped=project is not None)
         changes = self.changes.setdefault(path, {})
         taken = {*as_dict(value_at(self._read(path), section)), *(at[-1] for at in changes if at[:-1] == section)}
@@ -126,7 +127,7 @@ class Export:
 
     def _twin(self, found: Found, project: Path | None) -> Found | None:
         """The client's entry of that scope which runs the same, such as one that a move left in a project's file."""
-        expand = Expansion(load_variables(self._source.env_file, self._workspace))
+        expand = Expansion(load_variables(self._source.env_file, self._workspace), self._held)
 
         def launch(entry: Any) -> list[Any]:
             return [expand(as_dict(entry).get(key) or None) for key in _LAUNCH_KEYS]

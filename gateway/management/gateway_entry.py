@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -113,5 +114,7 @@ def _config_text(source: ConfigSource) -> str:
 
 
 def _variables_from_environment(source: ConfigSource) -> list[str]:
-    used = {match[1] for match in VARIABLE.finditer(_config_text(source)) if match[1]}
+    matches = list(VARIABLE.finditer(_config_text(source)))
+    used = {match[1] for match in matches if match[1]}
+    used |= {name for match in matches for name in re.findall(r"\$\{?([A-Za-z_]\w*)", match["body"] or "")}
     return sorted(used - {WORKSPACE, *read_env_file(source.env_file)})

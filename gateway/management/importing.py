@@ -14,13 +14,15 @@ from gateway.management.entries import Entries, as_resolved, is_switched_on
 from gateway.management.origins import Origin
 from gateway.management.secret_store import SecretStore
 from gateway.management.server_data import Copy, ServerData
+from gateway.management.stored_secrets import held_for
 from gateway.protocol.codec import as_object
 from gateway.settings.ask import as_rules
 from gateway.settings.client_entries import Entry, is_gateway, says_what_to_run
 from gateway.settings.clients import CLIENT_TIMEOUT_SECONDS, CLIENTS, Client, Location, recognise
 from gateway.settings.config import RESERVED_NAMES, ConfigSource
 from gateway.settings.dialects import Dialect, Found
-from gateway.settings.variables import OPEN_PROJECT, Expansion, load_variables
+from gateway.settings.references import as_plain_text
+from gateway.settings.variables import OPEN_PROJECT, Expansion, load_variables, map_texts
 from gateway.settings.workspace import Workspace
 
 _LAUNCH_KEYS = ("command", "args", "env", "url", "headers", "use", "package", "config", "includeTools", "excludeTools")
@@ -65,7 +67,7 @@ class Import:
         self._entries = Entries(source, workspace.folder)
         self._flatten = flatten or not self._entries.takes_projects
         self._variables = load_variables(source.env_file, workspace)
-        self._expand = Expansion(self._variables)
+        self._expand = Expansion(self._variables, held_for(read_if_any(source.path)))
         self._copies: dict[Path, Copy] = {}
         self._read: list[Path] = []
         # By project, and with their secrets still in them, to compare.
@@ -80,6 +82,8 @@ class Import:
         origin = Origin(origin.path, origin.client or recognise(origin.path, document))
         dialect = Dialect(origin.path, document, origin.client, self._folder)
         for found in dialect.entries():
+            if origin.client:  # To a client, ${cmd:...} is text. Importing it must not make it a command.
+                found = replace(found, entry=map_texts(found.entry, as_plain_text))
             problem = "a private server of that name takes its place" if dialect.is_hidden(found) else _why_not(found)
             self.items.append(Item(origin, found, remark=problem) if problem else self._carry(origin, found, dialect))
         for found in () if self._flatten else dialect.exceptions():

@@ -19,6 +19,8 @@ class Edit(BaseModel):
     backup: Path | None
     """None if the file was new."""
     digest_after: str
+    digest_before: str | None = None
+    """Of the backup, from before the keychain's secrets were taken out of it."""
     made_at: float = Field(default_factory=time.time)
     earlier_values: list[tuple[list[str], Any]]
 
@@ -48,6 +50,11 @@ class Journal(BaseModel):
 
 def connect_journals(home: Home) -> Iterator[tuple[Client, Journal]]:
     return ((client, Journal.read(home, f"connect-{client.name}")) for client in CLIENTS.values())
+
+
+def purposes(home: Home) -> list[str]:
+    """Those that have a journal."""
+    return [path.stem for path in (home.data / "undo").glob("*.json")]
 
 
 def _path(home: Home, purpose: str) -> Path:

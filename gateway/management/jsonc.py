@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,6 +57,11 @@ def remove_member(text: str, path: Sequence[str]) -> str:
     if (line_end := re.match(r"[ \t]*\r?\n", after)) and before.rstrip(" \t").endswith("\n"):
         before, after = before.rstrip(" \t"), after[line_end.end() :]
     return remove_member(before + after, path)  # A repeated key would bring an older value back.
+
+
+def map_strings(text: str, change: Callable[[str], str]) -> str:
+    """`change` gets each string as it is written, with its quotes and escapes."""
+    return _TOKEN.sub(lambda token: change(token[0]) if token[0][0] in "\"'" else token[0], text)
 
 
 def _append(text: str, opening: int, members: list[_Member], closing: int, key: str, value: Any) -> str:

@@ -16,6 +16,7 @@ from gateway.settings.config import ConfigSource
 from gateway.settings.dialects import variable_name
 from gateway.settings.documents import explain
 from gateway.settings.models import ServerEntry
+from gateway.settings.references import COMMAND
 from gateway.settings.secrets import looks_secret
 from gateway.settings.variables import Expansion
 
@@ -34,6 +35,7 @@ def of_entry(name: str, entry: Entry, variables: Mapping[str, str], source: Conf
         yield f"it will not start until this is mended: {explain(error)}"
     if expand.missing:
         yield f"it needs {', '.join(expand.missing)}: set that in {source.env_file}"
+    yield from (f"each start runs this command: {one.body}" for one in expand.references if one.kind == COMMAND)
     yield from (f"only its editor can fill in {found}" for found in _EDITORS_VARIABLE.findall(str(entry)))
     if entry.get("url") and "authorization" not in map(str.lower, as_dict(entry.get("headers"))):
         yield f"a sign-in does not move. If it needs one: gateway servers login {name}"

@@ -12,15 +12,17 @@ from pathlib import Path
 from gateway.activity.log import Activity
 from gateway.calls.breaker import Breaker
 from gateway.context import Caller
-from gateway.errors import ConfigError, GatewayError, UnknownName
+from gateway.errors import CallError, ConfigError, GatewayError, UnknownName
 from gateway.install.ledger import Install
 from gateway.management.extras import missing_setup, run_setup
 from gateway.management.status import ServerStatus, statuses
 from gateway.management.trial import try_install
+from gateway.processes.secret_reader import with_secrets
 from gateway.runtime.instance import Instance
 from gateway.runtime.server import Server
 from gateway.runtime.supervisor import Supervisor
 from gateway.settings.specs import ServerSpec
+from gateway.settings.variables import references_in
 from gateway.settings.workspace import Workspace
 from gateway.tools.registries import Registries
 from gateway.tools.registry import Registry
@@ -146,13 +148,29 @@ class ServerManager:
     async def log_in(self, name: str, caller: Caller) -> list[Tool]:
         from gateway.runtime.remote.oauth import log_in
 
-        await log_in(self._remote(name, caller), self._registry(caller).config.source)
+        await log_in(await self._remote(name, caller), self._registry(caller).config.source)
         return await self.start(name, caller) if self.spec(name, caller).enabled else []
+
+    async def encrypt_sign_ins(self, caller: Caller) -> list[str]:
+        """Put the sign-ins that lie in the plain file under the keychain's protection, and give their servers."""
+        specs = [spec for spec in self._registry(caller).config.servers.values() if spec.entry.url and not spec.problem]
+        if not specs:
+            return []
+        from gateway.runtime.remote.sign_in_store import SignInStore
+
+        moved = []
+        for spec in specs:
+            with contextlib.suppress(CallError):  # A secret in its address cannot be read, so its sign-in stays.
+                known = await self._remote(spec.name, caller) if references_in(spec.entry.url) else spec
+                if await (store := SignInStore(known, self.supervisor.source.home)).has_plain_tokens():
+                    await store.encrypt()
+                    moved += [] if await store.has_plain_tokens() else [spec.name]
+        return moved
 
     async def log_out(self, name: str, caller: Caller) -> None:
         from gateway.runtime.remote.oauth import log_out
 
-        await log_out(self._remote(name, caller), self._registry(caller).config.source)
+        await log_out(await self._remote(name, caller), self._registry(caller).config.source)
 
     @contextlib.asynccontextmanager
     async def in_project(self, project: Path | None, caller: Caller) -> AsyncIterator[Caller]:
@@ -182,11 +200,11 @@ class ServerManager:
             await instance.link(link.era)
         return link is not None
 
-    def _remote(self, name: str, caller: Caller) -> ServerSpec:
+    async def _remote(self, name: str, caller: Caller) -> ServerSpec:
         spec = self.spec(name, caller)
         if spec.problem or not spec.entry.url:
             raise ConfigError(spec.problem or f"{name} has no 'url'. Only remote servers have a sign-in.")
-        return spec
+        return await with_secrets(spec, self._registry(caller).config.source, self.supervisor.launcher)
 
     def _registry(self, caller: Caller) -> Registry:
         return self.registries.of(caller.client)

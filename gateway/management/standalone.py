@@ -4,21 +4,32 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
-from gateway.errors import ConfigError
+from gateway.errors import CallError, ConfigError
 from gateway.management.entries import as_resolved, is_switched_on
 from gateway.management.importing import is_in
+from gateway.processes.secret_reader import run_now
 from gateway.runtime.command import kept_files
 from gateway.settings.client_entries import Entry, as_dict, as_list
 from gateway.settings.client_spelling import Spelling, name_variables_for_codex
 from gateway.settings.clients import Client, project_of
 from gateway.settings.config import ConfigSource
-from gateway.settings.dialects import Found
+from gateway.settings.dialects import Found, variable_name
 from gateway.settings.packages import Kind, Launch
+from gateway.settings.references import COMMAND, Reference
 from gateway.settings.secrets import Secrets
-from gateway.settings.variables import OPEN_PROJECT, VARIABLE, map_texts, read_env_file
-from gateway.settings.workspace import WORKSPACE
+from gateway.settings.variables import (
+    OPEN_PROJECT,
+    VARIABLE,
+    Expansion,
+    load_variables,
+    map_texts,
+    read_env_file,
+    references_in,
+)
+from gateway.settings.workspace import WORKSPACE, Workspace
 
 _LAUNCH_KEYS = ("use", "package", "extras", "with")
 
@@ -72,11 +83,20 @@ def _line(launch: Launch) -> list[str]:
 
 
 class Standalone:
-    """Writes entries for one of a client's files. Only with `has_secrets` may values from `.env` go into it."""
+    """Writes entries for one of a client's files. Only with `has_secrets` may the values of secrets go into it."""
 
     def __init__(
-        self, source: ConfigSource, client: Client, path: Path, spelling: Spelling, *, has_secrets: bool
+        self,
+        source: ConfigSource,
+        client: Client,
+        path: Path,
+        spelling: Spelling,
+        held: Mapping[Reference, str],
+        *,
+        has_secrets: bool,
     ) -> None:
+        self._held = held
+        self._stand_ins: dict[Reference, str] = {}
         self._source = source
         self._client = client
         self._path = path
@@ -98,6 +118,7 @@ class Standalone:
             entry = self._placed(entry, found.project, is_scoped=is_scoped)
         if self._is_committed:
             self._check_shareable(entry)
+        self._stand_ins = {one: self._stand_in(one, at, found) for at, one in enumerate(references_in(entry), 1)}
         written, left = self._spelling(map_texts(entry, self._with_saved_values), is_on=is_switched_on(found.entry))
         if self._client.name == "codex":
             name_variables_for_codex(written)
@@ -141,18 +162,45 @@ class Standalone:
                 f"it holds {what}, and {self._path} is usually committed. --global writes it for all folders"
             )
 
+    def _stand_in(self, reference: Reference, number: int, found: Found) -> str:
+        """No client reads a reference. It gets the value or, failing that, a variable that the person is to set."""
+        value = self._held.get(reference) if self._has_secrets else None
+        if reference.kind == COMMAND and self._has_secrets:
+            variables = load_variables(self._source.env_file, Workspace.here())
+            folder = (found.project or self._source.folder) / Expansion(variables)(str(found.entry.get("cwd") or ""))
+            try:
+                value = run_now(reference, variables, folder)
+                self._notes.append(f"{self._client.title} runs no commands, so it gets today's value of {reference}")
+            except CallError as error:
+                self._notes.append(error.message.partition("\n")[0])
+        if value is not None:
+            self._note_dollar(value, str(reference))
+            return value.replace("${", "$${")
+        name = variable_name(f"{found.name}_SECRET_{number}" if reference.kind == COMMAND else reference.body)
+        self._notes.append(f"it needs {name}, which the gateway reads from {reference}")
+        return f"${{{name}}}"
+
+    def _note_dollar(self, value: str, name: str) -> None:
+        if "$" in value and self._client.name == "gemini":
+            self._notes.append(f"Gemini CLI may take the $ in the value of {name} for a variable")
+
     def _with_saved_values(self, text: str) -> str:
         def value(match: re.Match[str]) -> str:
+            if match["kind"]:
+                return self._stand_ins.get(Reference(match["kind"], match["body"]), match[0])
             if (saved := self._saved.get(match[1] or "")) and not self._has_secrets:
                 self._notes.append(f"it needs {match[1]}, which is in {self._source.env_file}")
-            elif saved and "$" in saved and self._client.name == "gemini":
-                self._notes.append(f"Gemini CLI may take the $ in the value of {match[1]} for a variable")
+            elif saved:
+                self._note_dollar(saved, match[1])
             return saved.replace("${", "$${") if saved and self._has_secrets else match[0]
 
         return VARIABLE.sub(value, f"{Path.home()}{text[1:]}" if text[:2] in ("~", "~/", "~\\") else text)
 
     def _with_variables(self, text: str, project: Path | None) -> str:
-        return VARIABLE.sub(lambda match: self._variable(match[1], match[2], project) if match[1] else "${", text)
+        def written(match: re.Match[str]) -> str:
+            return self._variable(match[1], match[2], project) if match[1] else match[0].replace("$${", "${", 1)
+
+        return VARIABLE.sub(written, text)
 
     def _variable(self, name: str, default: str | None, project: Path | None) -> str:
         client = self._client

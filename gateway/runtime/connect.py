@@ -6,7 +6,7 @@ import asyncio
 import importlib
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from gateway.context import Client
@@ -14,6 +14,7 @@ from gateway.errors import CallError, Code, RpcError
 from gateway.install.installer import Installer
 from gateway.processes.launcher import Launcher
 from gateway.processes.log import ServerLog
+from gateway.processes.secret_reader import with_secrets
 from gateway.protocol.eras import Era
 from gateway.runtime.command import command_for
 from gateway.runtime.handshake import PROBE_SECONDS, Handshake
@@ -45,9 +46,15 @@ class Connector:
     def install_folder(self, spec: ServerSpec) -> str:
         return install.folder if (install := self.installer.find(spec.package)) else ""
 
+    async def with_secrets(self, spec: ServerSpec) -> ServerSpec:
+        """The spec to start. Its package keeps the name under which it was installed, which holds no secret."""
+        filled = await with_secrets(spec, self.source, self.launcher)
+        return spec if filled is spec else replace(filled, launch=filled.launch._replace(package=spec.package))
+
     async def connect(
         self,
         server: Server,
+        spec: ServerSpec,
         inherited: Mapping[str, str],
         wanted: Era,
         log: ServerLog,
@@ -55,8 +62,8 @@ class Connector:
         on_roots: OnRoots,
         on_spawn: Callable[[int], None],
     ) -> Link:
-        """`owner` is the client that the link is for, if it is for one alone."""
-        spec, speaks = server.spec, server.snapshots.speaks
+        """`spec` is the server's, with its secrets. `owner` is the client that the link is for, if for one alone."""
+        speaks = server.snapshots.speaks
         transports: list[Callable[[], Transport]]
         if spec.entry.url:
             remote = await asyncio.to_thread(importlib.import_module, "gateway.runtime.remote")

@@ -26,11 +26,14 @@ from gateway.runtime.server import Server
 from gateway.runtime.snapshot import Snapshot, take_snapshot
 from gateway.runtime.start_queue import Start
 from gateway.runtime.states import AT_REST, Event, Lifecycle, State, Usage
+from gateway.settings.specs import ServerSpec
 from gateway.tasks import Background
 
 # A call waits out a back-off up to this long. Beyond it, the call fails at once with the last error.
 PATIENCE_SECONDS = 2.0
 IDLE_CHECK_SECONDS = 1.0
+# Each try may run a secret's command, or ask the person to unlock something.
+SETUP_RETRY_SECONDS = 30.0
 
 
 class StopCause(StrEnum):
@@ -182,8 +185,10 @@ class Instance:
         async def come_back() -> None:
             while self.subscriptions and not self.open_link and not self.is_retired:
                 await asyncio.sleep(max(0.1, self.lifecycle.pause(time.monotonic())))
-                with contextlib.suppress(CallError):
+                try:
                     await self.link(era)
+                except CallError as error:
+                    await asyncio.sleep(SETUP_RETRY_SECONDS if error.code == Code.NEEDS_SETUP else 0)
 
         self._background.start(come_back())
 
@@ -217,10 +222,12 @@ class Instance:
         await asyncio.sleep(pause)
         async with contextlib.AsyncExitStack() as stack:
             try:
+                # Before its turn, so that a command which hangs holds up no other server's start.
+                spec = await self._connector.with_secrets(self.server.spec)
                 start = Start(is_urgent=lambda: self.is_called)
                 turn = contextlib.nullcontext() if self.server.spec.entry.url else self._connector.starts.turn(start)
                 async with turn, asyncio.timeout(self.server.spec.start_timeout):
-                    link = await self._start(era, start, stack)
+                    link = await self._start(spec, era, start, stack)
             except (GatewayError, ProgramNotFound, OSError, ValueError) as error:
                 failure = self._connector.explain(self.server.spec, error, self._log)
                 # No back-off for a missing sign-in: the call after it must work.
@@ -232,14 +239,14 @@ class Instance:
             self._move(Event.READY)
             await self._watch(link)
 
-    async def _start(self, era: Era, start: Start, stack: contextlib.AsyncExitStack) -> Link:
-        spec, snapshots = self.server.spec, self.server.snapshots
+    async def _start(self, spec: ServerSpec, era: Era, start: Start, stack: contextlib.AsyncExitStack) -> Link:
+        snapshots, on_spawn = self.server.snapshots, partial(setattr, start, "pid")
         self._log.begin("Starting")
         self.roots.begin()
         self.health.answered()
         snapshots.reload()
         link = await self._connector.connect(
-            self.server, self._variables, era, self._log, self.owner, self.roots.answer, partial(setattr, start, "pid")
+            self.server, spec, self._variables, era, self._log, self.owner, self.roots.answer, on_spawn
         )
         stack.push_async_callback(link.close, CallError(Code.SERVER_EXITED, f"Server {spec.name!r} was stopped."))
         self._log.note(f"Running in the {link.era} era" + (f" as process {pid}" if (pid := link.transport.pid) else ""))

@@ -174,6 +174,8 @@ class SnapshotCache:
             self._take_in_roots(self._load(self._record.code_version))
         self._record.place = self._place(self._record)
         text = dumps_text(self._record.model_dump())
+        if self._spec.secrets.hide_read(text) != text:  # No placeholder will do: loading reads no secret to put back.
+            text = dumps_text(self._record.model_dump() | {"snapshot": None})
         for secret, placeholder in self._placeholders.items():
             text = text.replace(secret, placeholder)
         try:

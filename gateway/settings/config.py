@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +23,10 @@ from gateway.settings.dialects import Dialect, Found
 from gateway.settings.documents import explain, read_document
 from gateway.settings.home import CONFIG_NAME, Home, chosen_config, shipped
 from gateway.settings.models import CONFIG_VERSION, ConfigFile, Profile, Project, ServerEntry, Settings
+from gateway.settings.references import SECRET_KEYS, Reference
 from gateway.settings.secrets import Secrets, looks_secret
-from gateway.settings.specs import ServerSpec, resolve
-from gateway.settings.variables import VARIABLE, Expansion, load_variables
+from gateway.settings.specs import Deferred, ServerSpec, resolve
+from gateway.settings.variables import VARIABLE, Expansion, load_variables, references_in
 from gateway.settings.workflows import Written, files_in, load_workflows
 from gateway.settings.workspace import WORKSPACE, Workspace, is_same_folder, project_holding
 
@@ -186,7 +188,7 @@ def unloaded_config_warning(source: ConfigSource, folder: Path) -> str | None:
 def check_entry(name: str, entry: Mapping[str, Any], source: ConfigSource) -> None:
     """Raises ConfigError for an entry that no variable could make usable."""
     workspace = Workspace.here()
-    variables = {name: "http://unset" for name, _ in VARIABLE.findall(str(entry))}
+    variables = {name: "http://unset" for name, *_ in VARIABLE.findall(str(entry)) if name}
     variables |= load_variables(source.env_file, workspace)
     blank = ServerSpec(name, Settings(), source.folder, workspace)
     spec = _read_server(blank, Found(name, (), entry), variables, source)
@@ -227,6 +229,8 @@ def _read_settings(raw: Any, variables: Mapping[str, str], path: Path) -> Settin
     expanded = expand(raw)
     if expand.missing:
         raise ConfigError(f"In {path}, mcpSettings needs {', '.join(expand.missing)}. Set it, or add it to .env.")
+    if expand.references:
+        raise ConfigError(f"In {path}, mcpSettings cannot take {expand.references[0]}. Use a variable from .env.")
     try:
         return Settings.model_validate(expanded)
     except ValidationError as error:
@@ -257,8 +261,26 @@ def _minding_own_env(entry: dict[str, Any], variables: Mapping[str, str]) -> dic
     return {**entry, "args": [VARIABLE.sub(settle, arg) if isinstance(arg, str) else arg for arg in args]}
 
 
-def _read_server(spec: ServerSpec, found: Found, variables: Mapping[str, str], source: ConfigSource) -> ServerSpec:
-    expand, raw = Expansion(variables), found.entry
+def _checked_references(entry: Mapping[str, Any], expand: Expansion) -> tuple[Reference, ...]:
+    """Those that a start needs. `expand` has expanded the entry."""
+    if expand.mistakes:
+        raise ConfigError(expand.mistakes[0])
+    if not expand.references:
+        return ()
+    for key in (key for key in ("command", "cwd", "use") if references_in(entry.get(key))):
+        raise ConfigError(f"{key!r} cannot take a secret. These can: {', '.join(SECRET_KEYS)}")
+    return tuple(references_in([entry.get(key) for key in SECRET_KEYS]))
+
+
+def _read_server(
+    blank: ServerSpec,
+    found: Found,
+    variables: Mapping[str, str],
+    source: ConfigSource,
+    values: Mapping[Reference, str] | None = None,
+) -> ServerSpec:
+    """`values` are those of the entry's references, once they have been read."""
+    spec, expand, raw = blank, Expansion(variables, values), found.entry
     try:
         if found.problem:
             raise ConfigError(found.problem)
@@ -267,7 +289,12 @@ def _read_server(spec: ServerSpec, found: Found, variables: Mapping[str, str], s
         if not isinstance(raw, dict):
             raise ConfigError('it must be an object, such as {"command": "..."}')
         expanded = {key: value for key, value in expand(_minding_own_env(raw, variables)).items() if value is not None}
-        spec = replace(spec, entry=ServerEntry.model_validate(expanded), secrets=Secrets.find(expanded, expand.used))
+        references = _checked_references(raw, expand)
+        secrets = Secrets(Secrets.find(expanded, expand.used).values, references)
+        spec = replace(spec, entry=ServerEntry.model_validate(expanded), secrets=secrets)
+        if references and values is None:
+            fill = partial(_read_server, blank, found, variables, source)
+            spec = replace(spec, deferred=Deferred(references, variables, fill))
         spec = resolve(spec, variables)
         problem = None
     except ValidationError as error:

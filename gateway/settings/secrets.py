@@ -13,6 +13,8 @@ from pathlib import PurePath
 from typing import Any
 from urllib.parse import unquote
 
+from gateway.settings.references import REFERENCE, Reference
+
 _SECRET_NAME = re.compile(r"key|token|secret|passw|pass\b|pwd|auth|credential|cookie|signature|(?<![a-z])pat\b", re.I)
 _URL_PASSWORD = re.compile(r"://(?:[^/:@\s]*:)?([^/?\s]+)@")
 _NAMED_VALUE = re.compile(r"([\w-]{1,64})(?:=|: ?)(?:(?:Bearer|Basic) )?([^&;\s]+)")
@@ -25,8 +27,11 @@ _PASSWORD_NAME = re.compile(r"(password|passwd|pass|pwd|secret)$", re.I)
 _PLAIN_RUN = re.compile(r"[A-Za-z0-9]+")
 _PATH_NAME = re.compile(r"file|path|dir|folder", re.I)
 # Hiding anything shorter would garble ordinary text.
-_SHORTEST = 4
+SHORTEST = 4
 _SHORTEST_UNNAMED = 8
+_REMEMBERED_READINGS = 64
+# What each reference has given in this process. It outlives a reload of the config, as the servers that got it do.
+_readings: dict[Reference, tuple[Secrets, ...]] = {}
 
 
 def looks_secret(name: str) -> bool:
@@ -36,21 +41,37 @@ def looks_secret(name: str) -> bool:
 @dataclass(frozen=True, repr=False)
 class Secrets:
     values: tuple[str, ...] = ()
+    references: tuple[Reference, ...] = ()
+    """Their values are hidden too, once they have been read."""
 
     @classmethod
     def find(cls, entry: Mapping[str, Any], variables: Mapping[str, str]) -> Secrets:
         """Whatever has a telling name or stands in a URL, and any long value that came from a variable."""
         found = {*_walk("", entry), *_walk("", variables)}
         found |= {value for value in variables.values() if len(value) >= _SHORTEST_UNNAMED and not _is_path(value)}
-        kept = [value for value in found if len(value) >= _SHORTEST and value.lower() not in ("true", "false", "none")]
+        kept = [value for value in found if len(value) >= SHORTEST and value.lower() not in ("true", "false", "none")]
         return cls(tuple(sorted(kept, key=lambda value: (-len(value), value))))
 
     def hide(self, text: str) -> str:
         """Also where a secret is escaped, as in JSON, a repr or a URL."""
+        text = self.hide_read(text) if self.references else text
         for value, plain_part in self._plain_parts:
             if plain_part in text:
                 text = text.replace(value, "***")
-                text = text if plain_part == value else _spellings(value).sub("***", text)
+                text = text if plain_part == value else spellings(value).sub("***", text)
+        return text
+
+    @property
+    def known(self) -> set[str]:
+        """`values`, and what the references have given so far."""
+        readings = (reading for reference in self.references for reading in _readings.get(reference, ()))
+        return set(self.values).union(*(reading.values for reading in readings))
+
+    def hide_read(self, text: str) -> str:
+        """Only the values of references."""
+        for reference in self.references:
+            for reading in _readings.get(reference, ()):
+                text = reading.hide(text)
         return text
 
     @functools.cached_property
@@ -59,8 +80,16 @@ class Secrets:
         return [(value, max(_PLAIN_RUN.findall(value), key=len, default="")) for value in self.values]
 
 
+def note_read(reference: Reference, value: str) -> None:
+    """From now on, all who have that reference hide this value."""
+    reading = Secrets.find({"secret": value}, {"value": value})
+    earlier = (one for one in _readings.get(reference, ()) if one != reading)
+    _readings[reference] = (reading, *earlier)[:_REMEMBERED_READINGS]
+
+
 @functools.lru_cache(maxsize=256)
-def _spellings(secret: str) -> re.Pattern[str]:
+def spellings(secret: str) -> re.Pattern[str]:
+    """Matches it however it is escaped."""
     return re.compile("".join(one if _PLAIN_RUN.match(one) else _escapes(one) for one in secret))
 
 
@@ -79,6 +108,11 @@ def _escapes(character: str) -> str:
     }
     escaped |= {json.dumps(one)[1:-1] for one in escaped}  # A logged request is often JSON inside JSON.
     return f"(?i:{'|'.join(map(re.escape, sorted(escaped, key=len, reverse=True)))})"
+
+
+def standing_alone(pattern: str, secret: str) -> str:
+    """A short password may be an ordinary word elsewhere in its entry, as in postgres://me:postgres@host."""
+    return rf'(?:^|(?<=[:=/ "\'])){pattern}(?=$|[@&;\s"\'\\])' if len(secret) < 16 else pattern
 
 
 def without_scheme(credential: str) -> str:
@@ -105,6 +139,7 @@ def _walk(name: str, value: Any) -> Iterator[str]:
         for before, item in zip(["", *value], value, strict=False):
             yield from _walk(str(before) if str(before).startswith("-") and "=" not in str(before) else name, item)
     elif isinstance(value, str):
+        value = REFERENCE.sub("${secret}", value) if "${" in value else value  # No part of a reference is secret.
         if value.lstrip().startswith("{"):
             with contextlib.suppress(ValueError, RecursionError):
                 yield from list(_walk("", json.loads(value)))

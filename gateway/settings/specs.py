@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -19,10 +19,22 @@ from gateway.settings.indexes import with_index
 from gateway.settings.manifests import Manifest, manifest_for_line, manifest_for_package, manifest_named, manifests
 from gateway.settings.models import Rate, Scope, ServerEntry, Settings
 from gateway.settings.packages import Kind, Launch, Package, parse_package, program_name, read_launch_line
+from gateway.settings.references import REFERENCE, Reference, named_in_commands
 from gateway.settings.secrets import Secrets
 from gateway.settings.workspace import Workspace
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """The secrets of an entry that are read only when its server starts. Until then their references stand in it."""
+
+    references: tuple[Reference, ...]
+    variables: Mapping[str, str] = field(repr=False)
+    """What its commands get."""
+    fill: Callable[[Mapping[Reference, str]], ServerSpec] = field(repr=False, compare=False)
+    """Resolves the entry anew, with these values."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +51,7 @@ class ServerSpec:
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     config: Mapping[str, Any] = field(default_factory=dict, repr=False)
     secrets: Secrets = field(default_factory=Secrets)
+    deferred: Deferred | None = None
     problem: str | None = None
     """Why the server cannot run. Its tools are still listed where they are known."""
 
@@ -138,7 +151,10 @@ class ServerSpec:
         entry = self.entry
         remote = entry.url, entry.headers, entry.type
         local = self.package and self.package.key, self.launch[1:], self.env, self.config, folder
-        return remote if entry.url else local, entry.protocol, self.problem
+        launch = remote if entry.url else local, entry.protocol, self.problem
+        if deferred := self.deferred:
+            return *launch, deferred.references, named_in_commands(deferred.references, deferred.variables)
+        return launch
 
     def tool_timeout(self, needed: float | None = None) -> float:
         """`needed` is what the manifest asks for one tool."""
@@ -164,7 +180,7 @@ def resolve(spec: ServerSpec, variables: Mapping[str, str]) -> ServerSpec:
     """Fill in how the server is installed and started. Raises ConfigError where the entry does not say."""
     entry = spec.entry
     if entry.url:
-        _check_remote(entry)
+        _check_remote(entry, is_complete=not (spec.deferred and REFERENCE.search(entry.url)))
         return spec
     folder = spec.folder / entry.cwd if entry.cwd else spec.folder
     launch, manifest = _launch_of(entry, folder)
@@ -182,13 +198,13 @@ def resolve(spec: ServerSpec, variables: Mapping[str, str]) -> ServerSpec:
     is_own_line = manifest and not entry.use and not manifest.base.bundled
     inherited = manifest.passed_on(spec.workspace.variables if is_own_line else variables) if manifest else {}
     more = Secrets.find(inherited, {}).values if inherited else ()
-    secrets = Secrets(tuple(dict.fromkeys([*spec.secrets.values, *more])))
+    secrets = replace(spec.secrets, values=tuple(dict.fromkeys([*spec.secrets.values, *more])))
     config = _child_config(manifest, entry.config) if manifest else entry.config
     env = {**inherited, **entry.env}
     return replace(spec, folder=folder, manifest=manifest, launch=launch, env=env, config=config, secrets=secrets)
 
 
-def _check_remote(entry: ServerEntry) -> None:
+def _check_remote(entry: ServerEntry, *, is_complete: bool) -> None:
     if entry.command or entry.use or entry.package:
         raise ConfigError("it has both a 'url' and a program to run; keep one")
     try:
@@ -196,7 +212,7 @@ def _check_remote(entry: ServerEntry) -> None:
         is_valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
     except ValueError:
         is_valid = False
-    if not is_valid:
+    if is_complete and not is_valid:
         raise ConfigError("'url' must be an http:// or https:// address")
 
 

@@ -1,4 +1,7 @@
-"""Expands `${X}`, `${X:-default}`, `${env:X}` and a leading `~` in a config's strings. `$${` stands for `${`."""
+"""Expands `${X}`, `${X:-default}`, `${env:X}` and a leading `~` in a config's strings. `$${` stands for `${`.
+
+All is expanded in one pass, together with the references to secrets, so a value is never taken for a reference.
+"""
 
 import io
 import re
@@ -8,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from gateway.files import read_text
+from gateway.settings.references import REFERENCE, Reference, mistake_in
 from gateway.settings.workspace import WORKSPACE, Workspace, variable_key
 
 OPEN_PROJECT = f"${{{WORKSPACE}}}"
-VARIABLE = re.compile(r"\$\$\{|\$\{(?:env:)?([A-Za-z_]\w*(?:\([xX]86\))?)(?::-([^}]*))?\}")
+VARIABLE = re.compile(r"\$\$\{|\$\{(?:env:)?([A-Za-z_]\w*(?:\([xX]86\))?)(?::-([^}]*))?\}|" + REFERENCE.pattern)
 
 
 def read_env_file(path: Path) -> dict[str, str]:
@@ -38,10 +42,13 @@ def map_texts(value: Any, change: Callable[[str], str]) -> Any:
 
 
 class Expansion:
-    """Expands values, noting which variables they used and which were missing."""
+    """Expands values, noting what they used and what was missing. A reference that `secrets` lacks stays as it is."""
 
-    def __init__(self, variables: Mapping[str, str]) -> None:
+    def __init__(self, variables: Mapping[str, str], secrets: Mapping[Reference, str] | None = None) -> None:
         self._variables = variables
+        self._secrets = secrets or {}
+        self.references: list[Reference] = []
+        self.mistakes: list[str] = []
         self.used: dict[str, str] = {}
         self.missing: list[str] = []
 
@@ -49,7 +56,9 @@ class Expansion:
         return map_texts(value, lambda text: self._with_home(text[:2], VARIABLE.sub(self._replace, text)))
 
     def _replace(self, match: re.Match[str]) -> str:
-        name, default = match.groups()
+        if match["kind"]:
+            return self._secret(match)
+        name, default = match.group(1, 2)
         if name is None:
             return "${"
         value = self._variables.get(name, self._variables.get(variable_key(name)))
@@ -62,8 +71,22 @@ class Expansion:
         self.used[name] = value
         return value
 
+    def _secret(self, match: re.Match[str]) -> str:
+        reference = Reference(match["kind"], match["body"])
+        if mistake := mistake_in(match):
+            self.mistakes.append(mistake)
+        elif reference not in self.references:
+            self.references.append(reference)
+        return self._secrets.get(reference, match[0])
+
     def _with_home(self, written_start: str, text: str) -> str:
         return f"{home_in(self._variables)}{text[1:]}" if written_start in ("~", "~/", "~\\") else text
+
+
+def references_in(value: Any) -> list[Reference]:
+    expand = Expansion({})
+    expand(value)
+    return expand.references
 
 
 def home_in(variables: Mapping[str, str]) -> Path:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.keychain import NO_KEYCHAIN
 from tests.support.programs import require
 
 _CLONE_NEWNET = 0x40000000
@@ -35,7 +36,7 @@ def loopback_only():
 def scratch_variables(home):
     """All the variables for a program that must see none of this user's keys, settings and proxies."""
     home.mkdir(parents=True, exist_ok=True)
-    return {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8"}
+    return {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8", **NO_KEYCHAIN}
 
 
 def _libc(function, *arguments):

@@ -12,11 +12,10 @@ from mcp.client import oauth
 from gateway.errors import CallError, Code, ConfigError, GatewayError
 from gateway.runtime.remote import browser
 from gateway.runtime.remote.oauth_advice import advice_for
+from gateway.runtime.remote.sign_in_store import USER_ID, SignInStore
 from gateway.settings.config import ConfigSource
 from gateway.settings.models import OAuth
 from gateway.settings.specs import ServerSpec
-
-_FOLDER = "oauth-v1"
 
 
 class SignedIn(httpx2.Auth):
@@ -25,6 +24,7 @@ class SignedIn(httpx2.Auth):
     def __init__(self, spec: ServerSpec, source: ConfigSource) -> None:
         self._spec = spec
         self._source = source
+        self._store = SignInStore(spec, source.home)
 
     async def async_auth_flow(self, request: httpx2.Request) -> AsyncGenerator[httpx2.Request, httpx2.Response]:
         if token := await self._token():
@@ -37,10 +37,10 @@ class SignedIn(httpx2.Auth):
                 yield request
 
     async def _token(self, rejected: str | None = None, challenge: oauth.Challenge | None = None) -> str | None:
-        if not (self._source.home.data / _FOLDER).exists():
+        if not self._store.may_have_tokens:
             return None
         try:
-            user = await _signed_in_user(self._spec, self._source)
+            user = await _signed_in_user(self._spec, self._source, await self._store.open())
             if rejected or await user.get_tokens():
                 return await user.get_access_token(rejected_token=rejected, challenge=challenge)
         except oauth.AuthorizationRequiredError:
@@ -52,25 +52,30 @@ class SignedIn(httpx2.Auth):
 
 
 async def log_in(spec: ServerSpec, source: ConfigSource) -> None:
-    given = spec.entry.oauth
+    given, kept = spec.entry.oauth, SignInStore(spec, source.home)
+    await kept.encrypt()
+    store = await kept.open()
     try:
-        issuer = given.issuer or (await _discover_issuer(spec, source) if given.client_id else None)
-        await browser.authorize(_user(spec, source, issuer), await _challenge_of(spec))
+        issuer = given.issuer or (await _discover_issuer(spec, source, store) if given.client_id else None)
+        await browser.authorize(_user(spec, source, store, issuer), await _challenge_of(spec))
     except oauth.OAuthError as error:
         text = f"Signing in to {spec.name!r} failed: {advice_for(error, given)}"
         raise GatewayError(spec.secrets.hide(text)) from error
 
 
 async def log_out(spec: ServerSpec, source: ConfigSource) -> None:
+    kept = SignInStore(spec, source.home)
     try:
-        await (await _signed_in_user(spec, source)).delete_tokens()
+        with contextlib.suppress(CallError):  # With the keychain locked, the tokens cannot be revoked, only deleted.
+            await (await _signed_in_user(spec, source, await kept.open())).delete_tokens()
+        await kept.forget()
     except oauth.OAuthError as error:
         raise GatewayError(f"Signing out of {spec.name!r} failed: {error}") from error
 
 
-async def _discover_issuer(spec: ServerSpec, source: ConfigSource) -> str:
+async def _discover_issuer(spec: ServerSpec, source: ConfigSource, store: oauth.OAuthStore) -> str:
     """The server is believed the first time. After that, it cannot have the client's secret sent elsewhere."""
-    user = _user(spec, source, None)
+    user = _user(spec, source, store, None)
     issuer, tokens = (await user.discover()).authorization_server.issuer, await user.get_tokens()
     if tokens and spec.entry.oauth.client_secret and (before := tokens.authorization_server.issuer) != issuer:
         logout = source.command("servers", "logout", spec.name)
@@ -91,28 +96,23 @@ async def _challenge_of(spec: ServerSpec) -> oauth.Challenge | None:
     return None
 
 
-async def _signed_in_user(spec: ServerSpec, source: ConfigSource) -> oauth.UserAuth:
+async def _signed_in_user(spec: ServerSpec, source: ConfigSource, store: oauth.OAuthStore) -> oauth.UserAuth:
     """A registered client belongs to the configured issuer, or else to the one that gave the stored tokens."""
     given = spec.entry.oauth
-    user = _user(spec, source, given.issuer if given.client_id else None)
+    user = _user(spec, source, store, given.issuer if given.client_id else None)
     if given.client_id and not given.issuer and (tokens := await user.get_tokens()):
-        return _user(spec, source, tokens.authorization_server.issuer)
+        return _user(spec, source, store, tokens.authorization_server.issuer)
     return user
 
 
-def _user(spec: ServerSpec, source: ConfigSource, issuer: str | None) -> oauth.UserAuth:
+def _user(spec: ServerSpec, source: ConfigSource, store: oauth.OAuthStore, issuer: str | None) -> oauth.UserAuth:
     url = spec.entry.url or ""
     try:
         settings = _settings(url, spec.entry.oauth, issuer)
     except ValueError as error:
         raise ConfigError(f"In server {spec.name!r}, 'oauth' is wrong: {error}. Correct it in {source.path}.") from None
-    app = oauth.OAuthApp(
-        "gateway",
-        store=oauth.FileOAuthStore(source.home.data / _FOLDER, encryption_key=None),
-        server_settings={url: settings},
-        steps=_SecretInForm(),
-    )
-    return app.auth(url, user_id="local", account=spec.name)
+    app = oauth.OAuthApp("gateway", store=store, server_settings={url: settings}, steps=_SecretInForm())
+    return app.auth(url, user_id=USER_ID, account=spec.name)
 
 
 def _settings(url: str, given: OAuth, issuer: str | None) -> oauth.ServerSettings:
