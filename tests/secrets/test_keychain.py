@@ -98,7 +98,7 @@ CONFIG = """{
   "mcpServers": {
     "kid": {"command": "kid", "env": {"PORT": "${PORT}"}, "args": [
       "--key=${env:API_KEY}", /* the key */ "$${API_KEY}", "${API_KEY:-none}"]},
-    "search": {"use": "search"},
+    "docs": {"use": "context7"},
   },
   "mcpSettings": {"redisUrl": "${REDIS_URL}"},
 }
@@ -121,7 +121,7 @@ def test_moving_the_env_file_loses_nothing_wherever_it_stops(world, keychain, so
     for name, setting in keychain.variables.items():
         monkeypatch.setenv(name, setting)
     world.config.write_text(CONFIG)
-    source.env_file.write_text(f'{KEPT}export API_KEY="hunter2\\nline"\r\nBRAVE_API_KEY=hunter2-brave', "utf-16")
+    source.env_file.write_text(f'{KEPT}export API_KEY="hunter2\\nline"\r\nCONTEXT7_API_KEY=hunter2-docs', "utf-16")
     before, done, real = launches(), [], secret_moving.rewrite
     monkeypatch.setattr(secret_moving, "rewrite", rewrite)
     with pytest.raises(KeyboardInterrupt):
@@ -130,7 +130,7 @@ def test_moving_the_env_file_loses_nothing_wherever_it_stops(world, keychain, so
 
     outcome = world.json("secrets", "move")
     assert (list(outcome["moved"]), list(outcome["kept"])) == (
-        ["API_KEY", "BRAVE_API_KEY"],
+        ["API_KEY", "CONTEXT7_API_KEY"],
         ["PORT", "REDIS_URL", "OTHERS_TOKEN"],
     )
     assert launches() == before
