@@ -42,9 +42,12 @@ class Rendered:
 class Browser:
     """Hold one for the server's lifetime, with `async with`. Entering starts no process."""
 
-    def __init__(self, settings: BrowserSettings, guard: UrlGuard | None = None) -> None:
+    def __init__(
+        self, settings: BrowserSettings, guard: UrlGuard | None = None, *, fetcher: Fetcher | None = None
+    ) -> None:
+        """With the server's own `fetcher`, pages and plain requests take turns at each host."""
         self._settings = settings
-        self._fetcher = Fetcher(settings, guard)
+        self._fetcher = fetcher or Fetcher(settings, guard)
         self._dead_end = Proxy(None)
         self._launching = anyio.Lock()
         self._turns = anyio.Semaphore(_TABS_AT_ONCE)

@@ -1,0 +1,1 @@
+"""Crawls sites, keeps their pages as Markdown, and searches them."""

@@ -1,0 +1,68 @@
+"""Opens a pass over a site: follows the start address, and decides from it whether the site is there at all."""
+
+from dataclasses import dataclass
+
+from gateway_common.errors import ToolError
+from gateway_crawl.addresses import origin_of
+from gateway_crawl.database import Database
+from gateway_crawl.frontier import Frontier, Job
+from gateway_crawl.pages import Pages
+from gateway_crawl.plan import Plan
+from gateway_crawl.scope import folder_for
+from gateway_crawl.visitor import Failed, Moved, Outcome, Read, Visitor
+
+
+@dataclass(frozen=True)
+class Start:
+    job: Job
+    outcome: Outcome
+    folder: str
+
+
+async def find_start(
+    database: Database, visitor: Visitor, plan: Plan, max_redirects: int, *, is_conditional: bool
+) -> Start:
+    """Raises the reason why no pass can begin."""
+    job, outcome = await _follow(database, visitor, plan.url, max_redirects, is_conditional)
+    facts = await database.run(database.facts)
+    if isinstance(outcome, Failed):
+        # A folder may have no page of its own, and still have pages in the sitemap.
+        has_no_index = outcome.status in (403, 404) and not facts.get("has_start_page")
+        if not has_no_index:
+            raise outcome.error
+    is_list = isinstance(outcome, Read) and outcome.reading.is_list
+    folder = f"{origin_of(job.url)}/" if is_list else folder_for(plan.url, job.url)
+    if facts.get("folder", folder) != folder:
+        advice = "If the site has moved there, crawl that address under another name."
+        raise ToolError("redirected", f"It now leads to {job.url}, outside {facts['folder']}. {advice}")
+    if isinstance(outcome, Read) and job.is_stored and await _is_placeholder(database, visitor, job, outcome, folder):
+        raise ToolError("fetch_failed", "The site shows the same page at every address, as during maintenance.")
+    return Start(job, outcome, folder)
+
+
+async def _follow(
+    database: Database, visitor: Visitor, url: str, max_redirects: int, is_conditional: bool
+) -> tuple[Job, Outcome]:
+    for _ in range(max_redirects + 1):
+        job = await database.run(Frontier(database).job, url)
+        job = job if is_conditional else Job(url, is_stored=job.is_stored)
+        if not isinstance(outcome := await visitor.visit(job), Moved):
+            return job, outcome
+        url = outcome.target
+    raise ToolError("fetch_failed", f"It redirects over {max_redirects} times, likely in a loop. Check the address.")
+
+
+async def _is_placeholder(database: Database, visitor: Visitor, start: Job, read: Read, folder: str) -> bool:
+    """A start page that has lost all its links is compared with one of the pages that it led to."""
+
+    def former_page() -> Job | None:
+        pages = Pages(database)
+        former = [url for url in pages.links(start.url) if url.startswith(folder) and url != start.url]
+        if any(url in read.reading.links for url in former):
+            return None
+        others = (row["url"] for row in map(pages.get, former) if row and row["digest"] != read.reading.digest)
+        return next((Job(url) for url in others), None)
+
+    other = await database.run(former_page)
+    outcome = other and await visitor.visit(other)
+    return isinstance(outcome, Read) and outcome.reading.source_digest == read.reading.source_digest

@@ -1,0 +1,1 @@
+"""The tools: those that fetch, and those that use what was fetched."""
