@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -80,8 +81,16 @@ class NoteActivity:
         self._end(begun, "ok", 0, begun.arguments and Excerpt(value, RESULT_CHARS))
         return value
 
-    def refused(self, name: str, arguments: Any, caller: Caller, error: BaseException) -> None:
-        """For a call that ends before the pipeline, such as one of an unknown tool."""
+    @contextlib.contextmanager
+    def refusals(self, name: str, arguments: Any, caller: Caller) -> Iterator[None]:
+        """Around what may end a call before the pipeline, such as looking for an unknown tool."""
+        try:
+            yield
+        except BaseException as error:
+            self._refused(name, arguments, caller, error)
+            raise
+
+    def _refused(self, name: str, arguments: Any, caller: Caller, error: BaseException) -> None:
         registry = self._registries.of(caller.client)
         tool = registry.catalog.by_name.get(name)
         server, name = (tool.server, tool.full_name) if tool else _meant_by(name[:MAX_NAME_CHARS], registry.config)
@@ -98,12 +107,12 @@ class NoteActivity:
             caller.parent.has_called = True
         try:
             return await call_next(call)
-        except BaseException as error:
+        except Exception as error:  # A cancellation reaches the call that it makes, which notes that.
             if not parent.has_called:
                 if isinstance(name := given.get("name"), str):
-                    self.refused(name, given.get("arguments"), caller, error)
+                    self._refused(name, given.get("arguments"), caller, error)
                 else:
-                    self.refused(call.name, given, caller, error)
+                    self._refused(call.name, given, caller, error)
             raise
 
     def _begin(self, server: str, name: str, arguments: Any, caller: Caller) -> _Begun | None:

@@ -32,7 +32,8 @@ class RunInBackground:
         if problems or not arguments.get(BACKGROUND) or not call.tool.is_for(call.caller):
             return await call_next(call)
         # Nobody may ever read this result, so a wrong name must show now.
-        tool = await self.lookup.tool(arguments["name"], call.caller) if "name" in arguments else call.tool
+        given = arguments.get("arguments") if "name" in arguments else arguments
+        tool = await self.lookup.tool(arguments["name"], call.caller, given) if "name" in arguments else call.tool
         await call.caller.roots()  # Its client may be gone by the time that a server asks for them.
         view = ClientView(self.lookup.registries.of(call.caller.client), call.caller)
         params = {**call.params, "arguments": without(arguments, BACKGROUND)}
@@ -40,7 +41,8 @@ class RunInBackground:
         async def work(caller: Caller) -> Json:
             return await call_next(replace(call, params=params, caller=replace(caller, is_in_background=True)))
 
-        self.jobs.check_room()
+        with self.lookup.noter.refusals(tool.full_name, given, call.caller):
+            self.jobs.check_room()
         name = as_object(arguments.get("definition")).get("name")
         job = self.jobs.start(f"{tool.full_name} {name}"[:200] if name else tool.full_name, call.caller, work)
         self.jobs.add(job)

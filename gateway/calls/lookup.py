@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from gateway.calls.activity import NoteActivity
 from gateway.context import Caller
 from gateway.errors import CallError, Code, UnknownName
 from gateway.runtime.server import Server
@@ -25,7 +26,7 @@ class Lookup:
 
     registries: Registries
     supervisor: Supervisor
-    on_refusal: Callable[[str, Any, Caller, BaseException], None]
+    noter: NoteActivity
 
     async def tool(self, name: str, caller: Caller, arguments: Any = None) -> Tool:
         """A failure ends the call, and so goes into the activity, along with the call's `arguments`."""
@@ -34,13 +35,12 @@ class Lookup:
         def look() -> Tool | None:
             return registry.catalog.by_name.get(name)
 
-        try:
-            if tool := look() or await self._list_servers_for(name, registry, caller, look):
+        if tool := look():
+            return tool
+        with self.noter.refusals(name, arguments, caller):
+            if tool := await self._list_servers_for(name, registry, caller, look):
                 return tool
             raise registry.unknown_tool(name, caller)
-        except BaseException as error:
-            self.on_refusal(name, arguments, caller, error)
-            raise
 
     async def prompt(self, name: str, caller: Caller) -> Prompt:
         registry = self.registries.of(caller.client)

@@ -37,7 +37,7 @@ class Pipeline:
         self, registries: Registries, supervisor: Supervisor, references: References, stores: Stores, activity: Activity
     ) -> None:
         self.noter = NoteActivity(activity, registries)
-        self.lookup = Lookup(registries, supervisor, self.noter.refused)
+        self.lookup = Lookup(registries, supervisor, self.noter)
         self.record = Record()
         self.breaker = Breaker()
         self.slots = TakeSlots()
@@ -69,11 +69,8 @@ class Pipeline:
     async def call(self, tool: Tool, arguments: Any, caller: Caller, params: Json | None = None) -> Json:
         """The tool's result as MCP has it. `params` are the rest of a client's request."""
         if not isinstance(arguments, dict):
-            try:
+            with self.noter.refusals(tool.full_name, arguments, caller):
                 arguments = await self.as_object(arguments, f"The arguments of {tool.full_name}", caller)
-            except CallError as error:
-                self.noter.refused(tool.full_name, arguments, caller, error)
-                raise
         arguments = tool.listed_input.own_arguments(arguments)
         params = {**(params or {"_meta": caller.trace}), "name": tool.name, "arguments": arguments}
         return await self._call_tool(Call("tools/call", params, caller, tool.full_name, tool.upstream, tool))

@@ -41,7 +41,8 @@ class Replies:
             return await run(caller)
         if is_quick(tool) or not (view.reply_within or _may_take_long(tool)):
             return await self.references.shorten(await run(caller), limit(), caller)
-        self.jobs.check_room()
+        with self.pipeline.noter.refusals(name, arguments, caller):
+            self.jobs.check_room()
         job = self.jobs.start(tool.full_name if tool else name[:200], replace(caller, relays_rounds=False), run)
         listing = asyncio.get_running_loop().call_later(UNLISTED_SECONDS, self.jobs.add, job)
         try:

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from gateway import CallError, Gateway, Workflow, WorkflowStep
-from tests.support.client import RpcFailure, text
+from tests.support.client import RpcFailure, text, value
 from tests.support.world import World, accept, eventually, is_alive
 
 pytestmark = pytest.mark.slow
@@ -49,6 +49,10 @@ def used(tmp_path_factory):
         editor.call("kid_lookup")
         question = {"message": "?", "requestedSchema": {"type": "object", "properties": {}}}
         unruly.call("new_ask", {"method": "elicitation/create", "params": question, "times": 2})
+        agent = world.attach(name="agent")
+        agent.call("gateway_run_script", {"code": 'await call("kid.lookup", text="scripted")'})
+        job = value(agent.call("gateway_call_tool", {"name": "kid.sleep", "background": True}))
+        agent.call("gateway_read_result", {"ref": job["ref"]})
         remote = served.connect(name="remote", modern=True)
         remote.call("kid_echo", {"text": "over HTTP"})
         remote.http.post(f"{served.address}/panel/call", json={"name": "kid.lookup", "arguments": {}}).read()
@@ -109,7 +113,17 @@ def test_every_route_names_its_client(used, client, tools):
 def test_steps_name_their_run(used):
     tools = {one["id"]: one["tool"] for one in used.entries}
     steps = [(tools[one["run"]], one["arguments"]["text"]) for one in used.entries if one["run"]]
-    assert steps == [("workflow.twice", "a"), ("workflow.twice", "b"), ("workflow.mine", "step")]
+    assert steps == [
+        ("workflow.twice", "a"),
+        ("workflow.twice", "b"),
+        ("gateway.run_script", "scripted"),
+        ("workflow.mine", "step"),
+    ]
+
+
+def test_work_in_the_background_is_one_entry_too(used):
+    tools = [one["tool"] for one in calls_of(used, "agent") if one["tool"] != "gateway.read_result"]
+    assert tools == ["gateway.run_script", "kid.lookup", "kid.sleep"]
 
 
 def test_arguments_are_kept_without_secrets_and_say_when_they_are_cut(used):
