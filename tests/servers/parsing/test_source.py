@@ -8,7 +8,7 @@ from tests.servers.support.conventions import check_tools
 from tests.servers.support.pdfs import pdf
 from tests.servers.support.site import Reply, redirect
 
-pytestmark = [[pytest.mark.anyio, pytest.mark.slow], pytest.mark.slow]
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 @pytest.mark.parametrize(("era", "parser"), list(zip(ERAS, ["lxml", "lexbor"], strict=True)))

@@ -4,7 +4,7 @@ from tests.servers.support.client import connect
 from tests.servers.support.conventions import check_tools
 from tests.support.world import free_port
 
-pytestmark = [[pytest.mark.anyio, pytest.mark.slow], pytest.mark.slow]
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 CALLS = {
     "postgres": ("sql_query", {"sql": "SELECT 1"}),

@@ -10,7 +10,7 @@ from tests.servers.support.browser import require_chromium
 from tests.servers.support.client import connect
 from tests.servers.support.site import Reply, Site
 
-pytestmark = [[pytest.mark.anyio, pytest.mark.slow], pytest.mark.slow]
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 TOOL = "scrape_with_plugin_fallback"
 DOWN = Reply("<h1>Server error</h1>", 500)

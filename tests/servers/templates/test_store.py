@@ -7,7 +7,7 @@ import pytest
 from tests.servers.support.client import connect
 from tests.servers.support.conventions import check_tools
 
-pytestmark = [[pytest.mark.anyio, pytest.mark.slow], pytest.mark.slow]
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 async def test_listings_and_examples(site):
