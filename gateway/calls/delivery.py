@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass, replace
 
 from gateway.calls.call import Call, Handler
+from gateway.calls.denials import explained_error, explained_result
 from gateway.context import Caller
 from gateway.deadline import Alarm, Deadline
 from gateway.errors import CallError, Code, NotDelivered, RpcError
@@ -114,13 +115,18 @@ async def send(call: Call) -> Json:
     params = (
         {**call.params, "name": alias.target, "arguments": alias.arguments(call.arguments)} if alias else call.params
     )
+    spec = call.server.spec
     as_task = call.called_tool is not None and call.called_tool.needs_task
     try:
         result = await call.link.call(call.method, params, _watched(call), call.deadline, as_task=as_task)
-    except RpcError:
+    except RpcError as error:
         call.instance.answered()
+        if spec.sandbox:
+            raise explained_error(error, spec.name, spec.sandbox) from None
         raise
     call.instance.answered()
+    if spec.sandbox and result.get("isError"):
+        result = explained_result(result, spec.name, spec.sandbox)
     return alias.result(result) if alias else result
 
 

@@ -45,6 +45,8 @@ def list_() -> None:
     print_table(("SERVER", "STATE", "SCOPE", "TOOLS", "VERSION", "PID", "PACKAGE"), rows)
     if own := [one for one in servers if one.project]:
         note(f"Only in the project {own[0].project}: {', '.join(one.name for one in own)}")
+    if sandboxed := [one.name for one in servers if one.sandbox]:
+        note(f"Sandboxed: {', '.join(sandboxed)}. `gateway doctor` says what each is allowed.")
     for server in servers:
         errors = [_in_brief(server.last_error)] if server.last_error and server.state != "needs_setup" else []
         for problem in (*errors, *server.warnings):

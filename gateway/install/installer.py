@@ -12,6 +12,7 @@ from gateway.context import Caller
 from gateway.errors import CallError, Code, GatewayError, code_of
 from gateway.files import rename
 from gateway.install.bundled import bundled_revision, install_bundled
+from gateway.install.confined import install_sandbox
 from gateway.install.consent import Consent
 from gateway.install.folders import PARTIAL, InstallFolders
 from gateway.install.ledger import Install, Ledger, record_key
@@ -23,6 +24,7 @@ from gateway.jobs.jobs import Jobs
 from gateway.processes.environment import ProgramNotFound
 from gateway.processes.launcher import Launcher
 from gateway.processes.log import ServerLog
+from gateway.processes.sandbox.support import require_support
 from gateway.processes.secret_reader import with_secrets
 from gateway.settings.config import ConfigSource
 from gateway.settings.packages import Kind, Package
@@ -83,6 +85,8 @@ class Installer:
 
     async def require_consent(self, spec: ServerSpec, caller: Caller, tool: str | None = None) -> None:
         """Ask whether the server's package may be installed, unless it is there or on its way."""
+        if spec.sandbox:  # Nobody should be asked to install what cannot run.
+            require_support(spec.name, spec.sandbox)
         if spec.package and not self.is_ready(spec) and not self.is_installing(spec):
             await self.consent.require(spec, spec.package, caller, tool)
 
@@ -184,7 +188,8 @@ class Installer:
         if spec.deferred and references_in([str(package), environment_for(spec)]):  # Such as a registry's token.
             spec = await with_secrets(spec, self._source, self._launcher)
         wanted = spec.package or package
-        staging = Staging(partial, cwd, environment_for(spec), log, self._launcher, report)
+        sandbox, network = install_sandbox(spec, partial), spec.sandbox.network if spec.sandbox else True
+        staging = Staging(partial, cwd, environment_for(spec), log, self._launcher, report, sandbox, network)
         with self._launcher.removing_if_killed(partial):
             partial.mkdir()
             if current and await self._is_newest(staging, wanted, current):

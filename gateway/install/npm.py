@@ -4,6 +4,7 @@ import contextlib
 import json
 import posixpath
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from gateway.files import write_atomically
@@ -22,7 +23,13 @@ _OPTIONS = (
 
 
 async def install_from_npm(staging: Staging, package: Package, pins: Sequence[str]) -> Install:
-    await _npm_install(staging, f"Downloading {package}", package, "--", *(pins or [package.spec, *package.companions]))
+    step, wanted = f"Downloading {package}", pins or [package.spec, *package.companions]
+    if (sandbox := staging.sandbox) and staging.script_network is not True:
+        await _npm(staging, step, package, "install", "--ignore-scripts", "--", *wanted)
+        limited = replace(sandbox, policy=replace(sandbox.policy, network=staging.script_network))
+        await _npm(replace(staging, sandbox=limited), f"Running the install scripts of {package}", package, "rebuild")
+    else:
+        await _npm(staging, step, package, "install", "--", *wanted)
     installed = {name: _description(staging.folder / "node_modules" / name) for name in _dependencies(staging.folder)}
     name = package.name if package.name in installed else next(iter(installed))
     programs = installed[name].get("bin") or {}
@@ -39,21 +46,25 @@ async def install_from_npm(staging: Staging, package: Package, pins: Sequence[st
 
 async def is_newest_on_npm(staging: Staging, package: Package, installed: Path) -> bool:
     only_resolve = "--package-lock-only", "--ignore-scripts", "--", package.spec, *package.companions
-    await _npm_install(staging, f"Looking for a newer {package}", package, *only_resolve)
+    await _npm(staging, f"Looking for a newer {package}", package, "install", *only_resolve)
     return _locked(staging.folder) == _locked(installed)
 
 
-async def _npm_install(staging: Staging, step: str, package: Package, *arguments: str) -> None:
+async def _npm(staging: Staging, step: str, package: Package, action: str, *arguments: str) -> None:
     """With `--prefix`, npm looks for the project's and the machine's settings there, so it is given the real ones."""
     find_program("node", staging.env["PATH"], staging.folder)
     npm = find_program("npm", staging.env["PATH"], staging.folder)
-    (staging.folder / "package.json").write_text('{"private": true}')
-    global_config = await staging.ask(npm, "config", "get", "globalconfig", "--no-update-notifier")
+    if action == "install":
+        (staging.folder / "package.json").write_text('{"private": true}')
+    global_config = await staging.unconfined.ask(npm, "config", "get", "globalconfig", "--no-update-notifier")
     settings = ["--globalconfig", global_config] if global_config else []
+    if (sandbox := staging.sandbox) and global_config:
+        policy = replace(sandbox.policy, read=(*sandbox.policy.read, Path(global_config)))
+        staging = replace(staging, sandbox=replace(sandbox, policy=policy))
     if package.npmrc and package.npmrc.is_file():
         write_atomically(staging.folder / NPMRC, package.npmrc.read_bytes(), durable=False)
     try:
-        await staging.run(step, npm, "install", "--prefix", staging.folder, *settings, *_OPTIONS, *arguments)
+        await staging.run(step, npm, action, "--prefix", staging.folder, *settings, *_OPTIONS, *arguments)
     finally:
         (staging.folder / NPMRC).unlink(missing_ok=True)  # It may hold tokens.
 

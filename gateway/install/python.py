@@ -6,8 +6,10 @@ import re
 import shutil
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from gateway.install.confined import reading
 from gateway.install.ledger import Install
 from gateway.install.staging import Staging, StepFailed
 from gateway.settings.packages import Package
@@ -20,7 +22,8 @@ _NEEDS_PYTHON = re.compile(r"(?:requires|depends\s+on)\s+Python\s*[>~=]=?\s*3\.(
 async def install_from_pypi(staging: Staging, package: Package, pins: Sequence[str]) -> Install:
     """Like uvx, it keeps to a Python that the entry asks for, and otherwise moves to one that the package needs."""
     chosen = package.python or staging.env.get("UV_PYTHON")
-    await create_environment(staging, chosen or await staging.ask(_uv(), "python", "pin", "--global", "--no-project"))
+    pinned = "python", "pin", "--global", "--no-project"
+    await create_environment(staging, chosen or await staging.unconfined.ask(_uv(), *pinned))
     constraints = staging.folder / "constraints.txt"
     constraints.write_text("\n".join(pins))
     locked = ["-c", constraints.as_uri()] if pins else []  # As a URL, since uv splits this option's value at spaces.
@@ -34,11 +37,13 @@ async def install_from_pypi(staging: Staging, package: Package, pins: Sequence[s
             reason = f"it does not run on the Python that was asked for ({chosen})."
             raise StepFailed(reason, advice="Change or drop `--python` or UV_PYTHON") from error
         await _change_python(staging, *needed)
+        constraints.write_text("\n".join(pins))
         await pip_install(staging, f"Downloading {package}", *locked, *_newest(package))
     return inspect(staging.folder, package, package.name)
 
 
 async def is_newest_on_pypi(staging: Staging, package: Package, installed: Path) -> bool:
+    staging = replace(staging, sandbox=reading(staging.sandbox, installed))
     options = [_no_project(staging), "--python", str(installed), "--dry-run", *_newest(package)]
     with contextlib.suppress(StepFailed):  # Another Python may do, and otherwise the install says what is wrong.
         output = await staging.run(f"Looking for a newer {package}", _uv(), "pip", "install", *options)
@@ -47,6 +52,8 @@ async def is_newest_on_pypi(staging: Staging, package: Package, installed: Path)
 
 
 async def create_environment(staging: Staging, python: str | None) -> None:
+    """Outside any sandbox, since uv may have to download that Python, and to keep it."""
+    staging = staging.unconfined
     options = ["--quiet", "--no-project", "--relocatable", "--allow-existing", "--python", python or sys.executable]
     await staging.run("Creating an environment", _uv(), "venv", _no_project(staging), *options, staging.folder)
 
@@ -57,8 +64,8 @@ async def pip_install(staging: Staging, step: str, *arguments: str | Path) -> No
 
 async def _change_python(staging: Staging, minor: int, patch: str) -> None:
     """To the oldest that will do, which has the most wheels, or else to any later one."""
-    for part in (BIN, "lib", "Lib"):
-        shutil.rmtree(staging.folder / part, ignore_errors=True)
+    for entry in list(staging.folder.iterdir()):  # All of it: a failed build may have left settings for uv.
+        shutil.rmtree(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
     oldest = f"3.{minor}{patch}"
     for request in (f">={oldest},<3.{minor + 1}", f">={oldest}"):
         with contextlib.suppress(StepFailed):

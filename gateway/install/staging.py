@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gateway.install.confined import confined_environment
 from gateway.processes.environment import installer_environment
 from gateway.processes.launcher import Launcher
 from gateway.processes.log import ServerLog
-from gateway.processes.process import Command
+from gateway.processes.process import Command, Sandbox
 from gateway.protocol.framing import LineFramer
 from gateway.settings.indexes import npmrc_variables
 from gateway.settings.packages import Kind
@@ -37,6 +38,14 @@ class Staging:
     log: ServerLog
     launcher: Launcher
     report: Callable[[str], None]
+    sandbox: Sandbox | None = None
+    script_network: bool | tuple[str, ...] = True
+    """What install scripts may reach, where they run apart from the download."""
+
+    @property
+    def unconfined(self) -> "Staging":
+        """For a step that neither runs nor reads anything of the package's."""
+        return replace(self, sandbox=None)
 
     async def run(self, step: str, *argv: str | Path) -> str:
         """Gives the end of what the program printed, which is also logged."""
@@ -54,7 +63,8 @@ class Staging:
         stdout.flush()
         stderr.flush()
         if failure:
-            raise StepFailed(f"{Path(argv[0]).stem} {failure}.", output=output.decode(errors="replace"))
+            sandboxed = f" It ran sandboxed: {self.sandbox.policy.describe()}." if self.sandbox else ""
+            raise StepFailed(f"{Path(argv[0]).stem} {failure}.{sandboxed}", output=output.decode(errors="replace"))
         return output.decode(errors="replace")
 
     async def ask(self, *argv: str | Path) -> str | None:
@@ -67,7 +77,7 @@ class Staging:
         self, argv: Sequence[str | Path], on_stdout: Callable[[bytes], None], on_stderr: Callable[[bytes], None]
     ) -> str | None:
         """Gives how it failed, if it did."""
-        command = Command([str(part) for part in argv], self.env, self.cwd)
+        command = Command([str(part) for part in argv], self.env, self.cwd, self.sandbox)
         process = await self.launcher.spawn(command, on_stdout, on_stderr)
         try:
             process.stdin.close()
@@ -83,4 +93,5 @@ def environment_for(spec: ServerSpec) -> dict[str, str]:
     """What the server's package manager gets of the entry's and the client's variables."""
     may_be_npm = spec.package and spec.package.kind in (Kind.NPM, Kind.LAUNCHER)
     named = npmrc_variables(spec.folder, spec.variables) if may_be_npm else {}
-    return named | installer_environment(spec.variables)
+    env = named | installer_environment(spec.variables)
+    return confined_environment(env) if spec.sandbox else env

@@ -7,6 +7,8 @@ import contextlib
 import re
 from pathlib import Path
 
+from gateway.errors import CallError
+from gateway.install.confined import install_sandbox, reading
 from gateway.install.staging import environment_for
 from gateway.processes.environment import ProgramNotFound, find_program
 from gateway.processes.launcher import Launcher
@@ -25,14 +27,15 @@ async def newest_version(spec: ServerSpec, installed: Path, launcher: Launcher) 
     if package is None or package.name is None or package.kind is Kind.BUNDLED:
         return None
     output = bytearray()
-    with contextlib.suppress(ProgramNotFound, OSError):
+    with contextlib.suppress(ProgramNotFound, OSError, CallError):
         if package.kind is Kind.NPM:
             npm = find_program("npm", env["PATH"], installed)
             argv = [npm, "view", "--no-update-notifier", package.name, "version"]
         else:
             options = ["--quiet", "--no-deps", "--no-header", "--upgrade", f"--project={installed}"]
             argv = [find_uv_bin(), "pip", "compile", *options, f"--python={installed}", "-"]
-        process = await launcher.spawn(Command(argv, env, spec.folder), output.extend, lambda data: None)
+        sandbox = reading(install_sandbox(spec), installed) if package.kind is Kind.PYPI else None
+        process = await launcher.spawn(Command(argv, env, spec.folder, sandbox), output.extend, lambda data: None)
         try:
             process.stdin.write(package.name.encode())
             process.stdin.close()

@@ -18,6 +18,7 @@ from gateway.management.journal import connect_journals
 from gateway.management.secret_listing import secrets_in_env_file
 from gateway.management.servers import ServerManager
 from gateway.processes.environment import ProgramNotFound, find_program, search_path
+from gateway.processes.sandbox import report, support
 from gateway.protocol.codec import dumps_text
 from gateway.runtime.server import Server
 from gateway.settings.keychain import Keychain, NoKeychain
@@ -72,6 +73,7 @@ class Doctor:
             *self._browser(),
             self._model(),
             *of_servers,
+            *self._sandboxes(),
             *self._uninstalled(),
             *self._tools(),
         ]
@@ -179,6 +181,23 @@ class Doctor:
                 message = "It needs a further download, such as a browser."
                 found.append(Finding("warning", spec.name, message, command("servers", "install", spec.name)))
             return [*found, *await self._newer(server)]
+
+    def _sandboxes(self) -> Iterator[Finding]:
+        for server in self._servers:
+            spec, edit = server.spec, f"Edit its 'sandbox' in {self._source.path}"
+            if spec.entry.url and spec.entry.sandbox:
+                yield Finding("warning", spec.name, "It is remote, so there is no process to sandbox.", edit)
+            if spec.sandbox is None:
+                continue
+            try:
+                support.require_support(spec.name, spec.sandbox)
+            except CallError as error:
+                yield from [] if server in self._startable else [Finding("problem", spec.name, error.message, edit)]
+                continue
+            yield Finding("ok", spec.name, spec.secrets.hide(f"It is sandboxed: {spec.sandbox.describe()}."))
+            yield from (Finding("note", spec.name, text, edit) for text in report.partly_closed(spec.sandbox))
+            for gap in support.gaps(spec.sandbox):
+                yield Finding("warning", spec.name, f"On this system it can still {gap}.", "See docs/sandbox.md")
 
     def _uninstalled(self) -> Iterator[Finding]:
         specs = (server.spec for server in self._servers)

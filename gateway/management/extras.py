@@ -36,9 +36,9 @@ async def _run(spec: ServerSpec, supervisor: Supervisor, arguments: Sequence[str
     """Runs the install's own Python with these arguments, and gives its exit status."""
     install = supervisor.installer.find(spec.package)
     command = command_for(spec, inherited(spec.workspace.variables), install, supervisor.source.home)
-    process = await supervisor.launcher.spawn(
-        replace(command, argv=[command.argv[0], *arguments]), on_output, on_output
-    )
+    # Only bundled servers have such a step. It runs outside their sandbox, since it keeps its download for all.
+    command = replace(command, argv=[command.argv[0], *arguments], sandbox=None)
+    process = await supervisor.launcher.spawn(command, on_output, on_output)
     try:
         process.stdin.close()
         return await asyncio.shield(process.exited)

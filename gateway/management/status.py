@@ -32,6 +32,8 @@ class ServerStatus:
     scope: Scope
     project: str | None
     """The project that its entry stands under, unless it is global."""
+    sandbox: str | None = None
+    """What its sandbox allows, if it has one."""
 
 
 def statuses(registry: Registry, supervisor: Supervisor, caller: Caller) -> list[ServerStatus]:
@@ -60,6 +62,7 @@ def statuses(registry: Registry, supervisor: Supervisor, caller: Caller) -> list
             warnings=warnings[spec.name],
             scope=scope_for(spec, caller.client),
             project=str(spec.project) if spec.project else None,
+            sandbox=spec.secrets.hide(spec.sandbox.describe()) if spec.sandbox else None,
         )
 
     return [status_of(spec) for name, spec in registry.config.servers.items() if caller.may_see(name)]

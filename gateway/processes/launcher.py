@@ -13,6 +13,7 @@ from gateway.processes.descriptors import raise_descriptor_limit
 from gateway.processes.pacing import OnData
 from gateway.processes.process import Command, Process
 from gateway.processes.reaper import Reaper
+from gateway.processes.sandbox.support import require_support
 
 
 class Launcher:
@@ -26,7 +27,19 @@ class Launcher:
         """The caller must `stop` the process, also after it has exited: it may have left descendants."""
         loop, process = asyncio.get_running_loop(), Process(self._reaper, on_stdout, on_stderr)
         argv, env, folder = command.argv, command.env, command.folder
+        if command.sandbox:
+            require_support(command.sandbox.server, command.sandbox.policy)
         if sys.platform != "win32":
+            if command.sandbox:
+                from gateway.processes.sandbox.confinement import spawn_confined
+
+                async def start(line: list[str], descriptor: int) -> Process:
+                    await loop.subprocess_exec(
+                        lambda: process, *line, cwd=folder, start_new_session=True, pass_fds=[descriptor]
+                    )
+                    return process
+
+                return await spawn_confined(command, command.sandbox, self._reaper, start)
             await loop.subprocess_exec(lambda: process, *argv, env=env, cwd=folder, start_new_session=True)
             return process
         argv, flags = windows.without_npm_shim(argv), subprocess.CREATE_NO_WINDOW | windows.CREATE_SUSPENDED

@@ -15,6 +15,7 @@ from typing import cast
 from gateway.processes import windows
 from gateway.processes.pacing import OnData, Pacer
 from gateway.processes.reaper import Reaper
+from gateway.settings.sandbox import Policy
 
 # Clients give the gateway itself about two seconds after closing its input, so both steps fit in that.
 EXIT_AFTER_EOF_SECONDS = 1.0
@@ -24,10 +25,26 @@ LAST_OUTPUT_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
+class Sandbox:
+    """A server's policy, and what belongs to one program that runs under it."""
+
+    server: str
+    policy: Policy
+    home: Path | None = None
+    """The folder that it keeps as its `HOME`. Default: a temporary one."""
+    own_readable: tuple[Path, ...] = ()
+    own_writable: tuple[Path, ...] = ()
+    """These two are opened although they lie in the gateway's home."""
+    programs: tuple[Path, ...] = ()
+    """Those that it starts in turn, whose runtimes it needs too."""
+
+
+@dataclass(frozen=True)
 class Command:
     argv: Sequence[str]
     env: Mapping[str, str]
     folder: Path
+    sandbox: Sandbox | None = None
 
 
 class Process(asyncio.SubprocessProtocol):
@@ -37,6 +54,8 @@ class Process(asyncio.SubprocessProtocol):
         self.exited: asyncio.Future[int] = asyncio.Future()
         self.output_ended: asyncio.Future[None] = asyncio.Future()
         self.disconnected: asyncio.Future[None] = asyncio.Future()
+        self.resources = contextlib.AsyncExitStack()
+        """What is released when it has stopped."""
         self._reaper = reaper
         self._sinks = {1: on_stdout, 2: on_stderr}
         self._end_job: Callable[[], None] = lambda: None
@@ -58,8 +77,9 @@ class Process(asyncio.SubprocessProtocol):
                 await asyncio.wait([self.disconnected], timeout=EXIT_AFTER_TERM_SECONDS)
         finally:
             self._kill()
-            await asyncio.wait([self.disconnected], timeout=LAST_OUTPUT_SECONDS)
-            self._transport.close()
+            async with self.resources:
+                await asyncio.wait([self.disconnected], timeout=LAST_OUTPUT_SECONDS)
+                self._transport.close()
 
     def _kill(self) -> None:
         if sys.platform == "win32":

@@ -4,6 +4,7 @@ import json
 import os
 import posixpath
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from gateway.files import file_name
@@ -11,7 +12,7 @@ from gateway.install import npm, python
 from gateway.install.ledger import Install
 from gateway.install.staging import environment_for
 from gateway.processes.environment import ProgramNotFound, child_environment, find_program
-from gateway.processes.process import Command
+from gateway.processes.process import Command, Sandbox
 from gateway.settings.home import Home
 from gateway.settings.packages import Kind
 from gateway.settings.specs import ServerSpec
@@ -25,6 +26,7 @@ def command_for(spec: ServerSpec, inherited: Mapping[str, str], install: Install
     if not spec.folder.is_dir():
         raise ProgramNotFound(f"its working folder {spec.folder} does not exist.")
     env = child_environment({**inherited, **_settings(spec, home), **spec.env})
+    sandbox = _sandbox(spec, home)
     if package and package.kind is Kind.LAUNCHER:
         env = {**environment_for(spec), **env}
         if "UV_COMPILE_BYTECODE" not in spec.variables:  # The default for installs would slow down every start.
@@ -34,13 +36,14 @@ def command_for(spec: ServerSpec, inherited: Mapping[str, str], install: Install
         is_npm = package.kind is Kind.NPM
         env["PATH"] = os.pathsep.join([str(folder / (npm.BIN if is_npm else python.BIN)), env["PATH"]])
         program = program or _entry_point(install, package.name)
+        sandbox = sandbox and replace(sandbox, own_readable=(folder,), programs=(folder / python.BIN / "python",))
         if is_npm:
             node = find_program("node", env["PATH"], spec.folder)
             if os.name == "nt" and install.programs.get(program, "").endswith("js"):  # Spares the .cmd shim.
                 program, args = node, [str(folder / install.programs[program]), *args]
     if spec.manifest and spec.manifest.makes_folders:
         _make_folders(spec)
-    return Command([find_program(program or "", env["PATH"], spec.folder), *args], env, spec.folder)
+    return Command([find_program(program or "", env["PATH"], spec.folder), *args], env, spec.folder, sandbox)
 
 
 def kept_files(spec: ServerSpec, home: Home) -> dict[str, Path]:
@@ -54,10 +57,23 @@ def _data_folder(spec: ServerSpec, home: Home) -> Path:
     return home.server_data / file_name(spec.manifest.base.name if spec.manifest else spec.name)
 
 
+def _sandbox(spec: ServerSpec, home: Home) -> Sandbox | None:
+    if (policy := spec.sandbox) is None:
+        return None
+    if spec.is_bundled:  # It would make these itself, which it cannot from inside.
+        for folder in (path for path in policy.write if not (path in policy.required or path.exists())):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    data = [_data_folder(spec, home)] if spec.is_bundled or kept_files(spec, home) else []
+    data += [home.logins] if spec.is_bundled else []
+    return Sandbox(spec.name, policy, home.data / "sandboxes" / file_name(spec.qualified_name), own_writable=(*data,))
+
+
 def _settings(spec: ServerSpec, home: Home) -> dict[str, str]:
     settings = {"MCP_SERVER_CONFIG": json.dumps(spec.config)} if spec.config else {}
     settings |= {"MCP_SERVER_DATA_DIR": str(_data_folder(spec, home))} if spec.is_bundled else {}
     settings |= {"MCP_LOGINS_DIR": str(home.logins)} if spec.is_bundled else {}
+    if spec.sandbox and spec.sandbox.runs_browser:  # Its temporary folder goes when it stops, and screenshots must not.
+        settings["SCREENSHOT_OUTPUT_DIR"] = str(_data_folder(spec, home) / "screenshots")
     for variable, path in kept_files(spec, home).items():
         path.parent.mkdir(parents=True, exist_ok=True)
         settings[variable] = str(path)

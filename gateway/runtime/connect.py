@@ -14,11 +14,13 @@ from gateway.errors import CallError, Code, RpcError
 from gateway.install.installer import Installer
 from gateway.processes.launcher import Launcher
 from gateway.processes.log import ServerLog
+from gateway.processes.sandbox import report
 from gateway.processes.secret_reader import with_secrets
 from gateway.protocol.eras import Era
 from gateway.runtime.command import command_for
 from gateway.runtime.handshake import PROBE_SECONDS, Handshake
 from gateway.runtime.link import Link, OnRoots
+from gateway.runtime.roots import within_sandbox
 from gateway.runtime.server import Server
 from gateway.runtime.start_queue import StartQueue
 from gateway.runtime.stdio import StdioTransport
@@ -71,6 +73,7 @@ class Connector:
         else:
             command = command_for(spec, inherited, self.installer.find(spec.package), self.source.home)
             transports = [partial(StdioTransport, spec.name, command, log, self.launcher, on_spawn)]
+            on_roots = within_sandbox(on_roots, spec.sandbox) if spec.sandbox else on_roots
 
         protocol = spec.entry.protocol
         only = protocol in (Era.LEGACY, Era.MODERN)
@@ -106,6 +109,8 @@ class Connector:
             cause = f"{error.strerror}: {error.filename}.{hint}" if error.strerror else f"{error}."
         else:
             cause = f"{error}{log.last_output()}" if isinstance(error, RpcError) else str(error)
+        if spec.sandbox and (line := report.explain(spec.sandbox)) not in cause:
+            cause += f"\n{line}"
         if spec.package and _NEEDS_OLDER_SDK.search(cause):
             advice = f"""It seems to need an older MCP library: add "with": ["mcp<2"] to its entry in {path}."""
         else:

@@ -8,11 +8,15 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections.abc import Callable, Iterable
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from gateway.context import LIST_ROOTS, Caller
 from gateway.errors import METHOD_NOT_FOUND, GatewayError, RpcError
-from gateway.protocol.codec import Json
-from gateway.runtime.link import Link
+from gateway.processes.sandbox.paths import is_within, real
+from gateway.protocol.codec import Json, as_object
+from gateway.runtime.link import Link, OnRoots
+from gateway.settings.sandbox import Policy
 
 # How long the first call waits for the question: of a child that is known to ask at its start, and of a new one.
 KNOWN_PATIENCE_SECONDS = 2.0
@@ -22,6 +26,20 @@ FIRST_PATIENCE_SECONDS = 0.4
 PINGS = 5
 PING_PAUSE_SECONDS = 0.02
 PING_SECONDS = 1.0
+
+
+def within_sandbox(answer: OnRoots, policy: Policy) -> OnRoots:
+    """Leaves out the roots that are closed to the child, or it would turn to them from the folders that are open."""
+
+    def is_open(root: object) -> bool:
+        folder = real(Path("/", unquote(urlsplit(str(as_object(root).get("uri"))).path)))
+        return any(is_within(folder, real(given)) for given in (*policy.read, *policy.write))
+
+    async def filtered(link: Link, params: Json) -> Json:
+        result = await answer(link, params)
+        return {**result, "roots": list(filter(is_open, result.get("roots") or []))}
+
+    return filtered
 
 
 class Roots:

@@ -9,6 +9,7 @@ from gateway.errors import CallError, Code
 from gateway.processes.launcher import Launcher
 from gateway.processes.log import ServerLog
 from gateway.processes.process import LAST_OUTPUT_SECONDS, Command
+from gateway.processes.sandbox.report import explain
 from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json, TooDeep, dumps, loads
 from gateway.protocol.framing import LineFramer
 from gateway.protocol.rpc import Peer, guess_id, malformed
@@ -68,7 +69,9 @@ class StdioTransport:
         self._stdout.flush()
         self._stderr.flush()
         ending = process.describe_exit() if process.exited.done() else "closed its output"
-        self._peer.close(CallError(Code.SERVER_EXITED, f"Server {self._server!r} {ending}.{self._log.last_output()}"))
+        text = f"Server {self._server!r} {ending}.{self._log.last_output()}"
+        sandbox = self._command.sandbox
+        self._peer.close(CallError(Code.SERVER_EXITED, f"{text}\n{explain(sandbox.policy)}" if sandbox else text))
 
     def _on_output(self, data: bytes) -> bool:
         """Gives whether that held a reply, as against only logs, progress or stray prints."""

@@ -38,7 +38,7 @@ _CLIENT_FEATURES = ("alwaysLoad", "dev", "codemode", "required")
 _DROPPED = {*_APPROVALS, *_CLIENT_FEATURES, "source", "gallery", "version", "settings"}
 _UNSUPPORTED = {
     "headersHelper": "its headers come from a command, which the gateway does not run",
-    "sandboxEnabled": "it is sandboxed, and the gateway has no sandbox",
+    "sandboxEnabled": "it runs in its client's sandbox. Add it by hand, with the gateway's own 'sandbox'",
 }
 _SERVE_OPTIONS = {
     *("--config", "--home", "--json", "--yes", "--verbose"),

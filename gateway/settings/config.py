@@ -24,6 +24,7 @@ from gateway.settings.documents import explain, read_document
 from gateway.settings.home import CONFIG_NAME, Home, chosen_config, shipped
 from gateway.settings.models import CONFIG_VERSION, ConfigFile, Profile, Project, ServerEntry, Settings
 from gateway.settings.references import SECRET_KEYS, Reference
+from gateway.settings.sandbox import policy_for
 from gateway.settings.secrets import Secrets, looks_secret
 from gateway.settings.specs import Deferred, ServerSpec, resolve
 from gateway.settings.variables import VARIABLE, Expansion, load_variables, references_in
@@ -296,6 +297,7 @@ def _read_server(
             fill = partial(_read_server, blank, found, variables, source)
             spec = replace(spec, deferred=Deferred(references, variables, fill))
         spec = resolve(spec, variables)
+        spec = replace(spec, sandbox=policy) if (policy := policy_for(spec, source)) else spec
         problem = None
     except ValidationError as error:
         problem = explain(error)

@@ -130,7 +130,8 @@ class Dialect:
         Translation.of(self._rules.permissions(name, project)).apply_to(entry)
         if self._rules.is_switched_off(name, project):
             entry["enabled"] = False
-        return {key: value for key, value in entry.items() if value is not None and (value != {} or key == "config")}
+        kept = ("config", "sandbox")  # Even when they are empty.
+        return {key: value for key, value in entry.items() if value is not None and (value != {} or key in kept)}
 
     def _variables(self, project: Path | None) -> Callable[[str], str]:
         if not (self._client and self._client.variable):

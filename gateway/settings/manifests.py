@@ -60,6 +60,19 @@ class Listing(_Strict):
     """Settings without which its tools are others."""
 
 
+class SandboxNeeds(_Strict):
+    """The paths that a server needs in a sandbox. Each is named by the place where its entry gives it.
+
+    A place is `args`, an `--option`, a `$VARIABLE`, a `config.key`, or a fixed `~/path`. With `/..` after it, it stands
+    for the folder that holds that file.
+    """
+
+    read: list[str] = []
+    write: list[str] = []
+    otherwise: Literal["project", "repository"] | None = None
+    """What it may write if the entry gives none: its client's folder, or the Git repository that holds that."""
+
+
 class Manifest(_Strict):
     format: Literal[1]
     name: str
@@ -97,6 +110,7 @@ class Manifest(_Strict):
     max_result_chars: int | None = None
     tools: dict[str, ToolPolicy] = {}
     setup: Setup | None = None
+    sandbox: SandboxNeeds = SandboxNeeds()
     listing: Listing | None = None
     """A third-party server without one has no snapshot, as its tools are never the same twice."""
 

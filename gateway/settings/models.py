@@ -8,7 +8,17 @@ from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 from pydantic.alias_generators import to_camel
 
 from gateway.errors import nearest
@@ -123,6 +133,39 @@ def _only_overrides(value: Any) -> Any:
     return {name: item for name, item in value.items() if isinstance(item, dict)} if isinstance(value, dict) else {}
 
 
+def _with_the_relevant_error(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    """Of a key that takes a boolean or more: whoever gave a list or an object need not hear that it is no boolean."""
+    try:
+        return validate(value)
+    except ValidationError as error:
+        problem = error.errors()[-1 if isinstance(value, dict | list) else 0]
+        key = [f"in {part!r}, " for part in problem["loc"][1:2] if isinstance(part, str)]
+        text = problem["msg"].removeprefix("Value error, ")
+        raise ValueError("".join([*key, text[:1].lower(), text[1:]])) from None
+
+
+_EITHER = WrapValidator(_with_the_relevant_error)
+
+
+def _checked_domain(text: str) -> str:
+    if not re.fullmatch(r"(\*\.)?[\w-]+(\.[\w-]+)*(:\d{1,5})?", text):
+        raise ValueError(f"write {text!r} like example.com, *.example.com or localhost:8080")
+    return text.encode("idna").decode().lower()
+
+
+class SandboxSettings(Section):
+    """Under `sandbox`: what a server may reach besides the system, its own program and its own folders."""
+
+    # A misspelt `network` that was ignored would grant more than was meant.
+    model_config = ConfigDict(extra="forbid")
+
+    read: list[Annotated[str, Field(min_length=1)]] = Field([], description="Files and folders that it may read.")
+    write: list[Annotated[str, Field(min_length=1)]] = Field([], description="Those that it may read and change.")
+    network: Annotated[bool | list[Annotated[str, AfterValidator(_checked_domain)]], _EITHER] = Field(
+        True, description="`true`, `false`, or the only domains that it may reach."
+    )
+
+
 class ServerEntry(Section):
     """One server under `mcpServers`. It needs one of `use`, `command`, `package` and `url`."""
 
@@ -164,6 +207,9 @@ class ServerEntry(Section):
     rate_limit: RateText | None = Field(None, description='Such as `"30/minute"`.')
     protocol: Literal["auto", "match", "legacy", "modern"] = Field(
         "auto", description="`auto` runs one process, in its first caller's era; `match` runs one for each era in use."
+    )
+    sandbox: Annotated[bool | SandboxSettings, _EITHER] | None = Field(
+        None, description="`true` or an object confines it, and `false` does not. Default: the global value."
     )
     max_concurrent_calls: int = Field(16, ge=1, description="How many calls this server gets at once.")
     tool_timeout: Seconds | None = Field(None, description="Overrides the global value.")
@@ -233,6 +279,9 @@ class Settings(Section):
     )
     cors_origins: list[str] = Field([], description="Web origins that may call the HTTP endpoint.")
     allowed_hosts: list[str] = Field([], description="Host names, besides loopback, that HTTP answers to.")
+    sandbox: Annotated[bool | SandboxSettings, _EITHER] = Field(
+        False, description="`true` or an object confines every server that runs on this machine."
+    )
     pin_tools: bool = Field(False, description="Withhold a new or changed tool until `gateway servers approve`.")
     oidc: Oidc | None = Field(None, description="Accept the JWTs of this provider.")
     public_url: Address | None = Field(None, description="The address of `/mcp` as clients see it, behind a proxy.")

@@ -20,6 +20,7 @@ from gateway.settings.manifests import Manifest, manifest_for_line, manifest_for
 from gateway.settings.models import Rate, Scope, ServerEntry, Settings
 from gateway.settings.packages import Kind, Launch, Package, parse_package, program_name, read_launch_line
 from gateway.settings.references import REFERENCE, Reference, named_in_commands
+from gateway.settings.sandbox import Policy
 from gateway.settings.secrets import Secrets
 from gateway.settings.workspace import Workspace
 
@@ -52,6 +53,7 @@ class ServerSpec:
     config: Mapping[str, Any] = field(default_factory=dict, repr=False)
     secrets: Secrets = field(default_factory=Secrets)
     deferred: Deferred | None = None
+    sandbox: Policy | None = field(default=None, repr=False)
     problem: str | None = None
     """Why the server cannot run. Its tools are still listed where they are known."""
 
@@ -135,7 +137,7 @@ class ServerSpec:
     @cached_property
     def fingerprint(self) -> str:
         """Changes when the server must be restarted, and stays when only limits or names change."""
-        return digest(self._launch_in(self.folder), self.entry.scope)
+        return digest(self._launch_in(self.folder), self.entry.scope, *([self.sandbox] if self.sandbox else []))
 
     @cached_property
     def identity(self) -> tuple[str, str]:

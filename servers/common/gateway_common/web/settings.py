@@ -1,5 +1,6 @@
 """The settings of every server that fetches."""
 
+import os
 from typing import Annotated
 
 import httpx
@@ -27,6 +28,11 @@ def _bare_domains(entries: list[str]) -> list[str]:
 Domains = Annotated[CommaList, AfterValidator(_bare_domains)]
 
 
+def sandbox_proxy() -> str | None:
+    """In a sandbox with a list of domains, the gateway's proxy is the only way out."""
+    return os.environ.get("MCP_SANDBOX_PROXY")
+
+
 class WebSettings(ServerSettings):
     allow_localhost: Annotated[bool, Env("ALLOW_LOCALHOST")] = False
     allow_private: Annotated[bool, Env("ALLOW_PRIVATE")] = False
@@ -34,7 +40,7 @@ class WebSettings(ServerSettings):
     blocked_domains: Annotated[Domains, Env("BLOCKED_DOMAINS")] = Field(default_factory=list)
 
     user_agent: str = "Mozilla/5.0 (compatible; mcp-tool-gateway)"
-    proxy: SecretStr | None = None
+    proxy: SecretStr | None = Field(default_factory=lambda: SecretStr(url) if (url := sandbox_proxy()) else None)
     fetch_timeout: float = Field(default=20, gt=0)
     max_body_bytes: int = Field(default=20_000_000, gt=0)
     max_redirects: int = Field(default=10, ge=0)

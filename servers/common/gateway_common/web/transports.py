@@ -11,6 +11,7 @@ import httpx2
 
 from gateway_common.errors import ToolError
 from gateway_common.web.guard import UrlGuard
+from gateway_common.web.settings import sandbox_proxy
 
 _LIMITS = httpx.Limits(max_connections=100, max_keepalive_connections=20, keepalive_expiry=5)
 
@@ -62,7 +63,7 @@ class Transports:
 
     def _plain(self, proxy: str | None) -> httpx.AsyncHTTPTransport:
         try:
-            return httpx.AsyncHTTPTransport(verify=self._tls, limits=_LIMITS, proxy=proxy)
+            return httpx.AsyncHTTPTransport(verify=self._tls, limits=_LIMITS, proxy=proxy or sandbox_proxy())
         except (ValueError, httpx.InvalidURL, ImportError):
             # Not chained: the cause quotes the proxy's URL, which may hold a password.
             raise ToolError("invalid_config", "The proxy is unusable. Write it as http://host:port.") from None
