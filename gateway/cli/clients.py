@@ -105,6 +105,8 @@ def connect(
     if plan and any(item.notes for item in plan.items) and not confirm("Move them?", unattended=True):
         raise UsageError("Nothing was changed.")
     _report_connection(connection, connection.make(plan), given if move else None, shown)
+    if plan and plan.secrets.whereabouts:
+        note(f"Their secrets are in {plan.secrets.whereabouts}.")
 
 
 def known_client(name: str) -> Client:

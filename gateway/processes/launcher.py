@@ -43,8 +43,8 @@ class Launcher:
             await loop.subprocess_exec(lambda: process, *argv, env=env, cwd=folder, start_new_session=True)
             return process
         argv, flags = windows.without_npm_shim(argv), subprocess.CREATE_NO_WINDOW | windows.CREATE_SUSPENDED
-        if windows.is_batch_file(argv[0]):
-            line = windows.batch_command_line(argv)
+        if isinstance(command, ShellCommand) or windows.is_batch_file(argv[0]):
+            line = argv[-1] if isinstance(command, ShellCommand) else windows.batch_command_line(argv)
             await loop.subprocess_shell(lambda: process, line, env=env, cwd=folder, creationflags=flags)
         else:
             await loop.subprocess_exec(lambda: process, *argv, env=env, cwd=folder, creationflags=flags)
@@ -56,3 +56,7 @@ class Launcher:
 
     def close(self) -> None:
         self._reaper.close()
+
+
+class ShellCommand(Command):
+    """`sh -c LINE`. On Windows, cmd gets the line, and without the quoting of an argument, which it would misread."""

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gateway.errors import CallError, Code
 from gateway.processes.environment import child_environment
-from gateway.processes.launcher import Launcher
-from gateway.processes.process import LAST_OUTPUT_SECONDS, Command
+from gateway.processes.launcher import Launcher, ShellCommand
+from gateway.processes.process import LAST_OUTPUT_SECONDS
 from gateway.settings.config import ConfigSource
 from gateway.settings.keychain import PATIENCE_SECONDS, Keychain
 from gateway.settings.references import COMMAND, KEYRING, Reference, keychain_names
@@ -99,7 +98,9 @@ class SecretCommands:
         def on_stderr(data: bytes) -> None:
             said[:] = (said + data)[-MAX_SECRET_BYTES:]
 
-        process = await self.launcher.spawn(self._command(line), on_stdout, on_stderr)
+        folder = self.folder if self.folder.is_dir() else Path.home()
+        command = ShellCommand(["/bin/sh", "-c", line], child_environment(self.variables), folder)
+        process = await self.launcher.spawn(command, on_stdout, on_stderr)
         try:
             process.stdin.close()
             await asyncio.wait([process.exited, overflow], timeout=self.seconds, return_when=asyncio.FIRST_COMPLETED)
@@ -107,19 +108,11 @@ class SecretCommands:
                 await asyncio.wait([process.disconnected], timeout=LAST_OUTPUT_SECONDS)
         finally:
             await process.stop()
+        failure: str | None
         if overflow.done():
             failure = f"printed more than {MAX_SECRET_BYTES // 1024} KB"
         elif not has_exited:
             failure = f"did not finish within {self.seconds:g} s ('startTimeout')"
         else:
-            failure = process.describe_exit() if process.exited.result() else ""
-        return bytes(output), bytes(said), failure or None
-
-    def _command(self, line: str) -> Command:
-        env = child_environment(self.variables)
-        folder = self.folder if self.folder.is_dir() else Path.home()
-        if sys.platform != "win32":
-            return Command(["/bin/sh", "-c", line], env, folder)
-        # As an argument, its quotes would be escaped in a way that cmd does not understand.
-        shell = env.get("COMSPEC", "cmd.exe")
-        return Command([shell, "/d", "/c", "%GATEWAY_SECRET_COMMAND%"], env | {"GATEWAY_SECRET_COMMAND": line}, folder)
+            failure = process.describe_exit() if process.exited.result() else None
+        return bytes(output), bytes(said), failure

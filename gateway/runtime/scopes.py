@@ -17,6 +17,10 @@ _NAMES_THE_PROJECT = ("CLAUDE_PROJECT_DIR",)
 # These differ from one terminal or editor window to the next. Comparing them would mean that nothing is ever shared.
 _DESCRIBES_THE_WINDOW = re.compile(
     r"TERM|SHELL|LC_TERMINAL\w*|XDG_(SESSION_(ID|PATH|CLASS)|SEAT\w*|VTNR|ACTIVATION_TOKEN)"
+)
+# More of that kind, which no child inherits but a secret's command gets.
+_DESCRIBES_THE_SHELL = re.compile(
+    rf"{_DESCRIBES_THE_WINDOW.pattern}"
     r"|(OLD)?PWD|SHLVL|_|WINDOWID|COLUMNS|LINES|STY|(GPG|SSH)_TTY|SSH_(CLIENT|CONNECTION)|workspaceFolder"
     r"|(TERM|ITERM|TMUX|KITTY|WEZTERM|ALACRITTY|GNOME_TERMINAL|KONSOLE|WT|VSCODE|CURSOR|CLAUDE)(_\w+)?"
 )
@@ -60,7 +64,7 @@ class Inheritance:
             if (deferred := self._spec.deferred) and any(one.kind == COMMAND for one in deferred.references):
                 # A secret's command gets all of the client's variables, and any of them may choose the account.
                 given = deferred.variables.items()
-                compared |= {name: value for name, value in given if not _DESCRIBES_THE_WINDOW.fullmatch(name)}
+                compared |= {name: value for name, value in given if not _DESCRIBES_THE_SHELL.fullmatch(name)}
             # A known server runs from its own install, and a remote one runs elsewhere, whatever the PATH is.
             if self._spec.manifest or self._spec.entry.url:
                 compared.pop("PATH", None)

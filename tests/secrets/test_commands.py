@@ -5,6 +5,8 @@ import json
 import pytest
 
 from tests.support.client import code, text, value
+from tests.support.indexes import NpmRegistry
+from tests.support.programs import require
 from tests.support.world import eventually, is_alive
 
 pytestmark = pytest.mark.slow
@@ -87,3 +89,14 @@ def test_export_gives_a_variable_or_today_s_value(world):
     unknown = {"B": "${KID_SECRET_2}", "C": "${MY_KEY}"}
     assert world.json("export")["mcpServers"]["kid"]["env"] == {"A": "${KID_SECRET_1}", **unknown}
     assert world.json("export", "--secrets")["mcpServers"]["kid"]["env"] == {"A": "${not}-expanded", **unknown}
+
+
+def test_an_install_gets_its_registry_s_token(world):
+    require("npm", "install Node.js")
+    private = NpmRegistry(world.stack, "private", token="hunter2-of-npm")
+    (world.folder / "package.json").write_text("{}")
+    (world.folder / ".npmrc").write_text(f"registry={private.url}\n{private.url[5:]}:_authToken=${{CORP_TOKEN}}\n")
+    env = {"CORP_TOKEN": "${cmd:echo hunter2-of-npm}", "npm_config_registry": private.url}
+    world.env = {name: setting for name, setting in world.env.items() if not name.lower().startswith("npm_config_")}
+    world.configure({"kid": {"command": "npx", "args": ["-y", private.name], "env": env}})
+    assert world.json("--yes", "tools", "call", "kid.who") == "private 1.0.0"

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import logging
 import secrets
 import shutil
 
@@ -18,8 +19,10 @@ from mcp.client import oauth
 from gateway.errors import CallError, Code
 from gateway.files import digest, write_atomically
 from gateway.settings.home import Home
-from gateway.settings.keychain import Keychain, KeychainError
+from gateway.settings.keychain import Keychain, KeychainError, NoKeychain
 from gateway.settings.specs import ServerSpec
+
+logger = logging.getLogger(__name__)
 
 USER_ID = "local"
 
@@ -58,7 +61,9 @@ class SignInStore:
                 name, key = f"sign-in-{secrets.token_hex(8)}", secrets.token_hex(32)
                 try:
                     await asyncio.to_thread(self._keychain.write, {name: key})
-                except KeychainError:
+                except KeychainError as error:
+                    if not isinstance(error, NoKeychain):
+                        logger.warning("The sign-in is not encrypted, as the keychain cannot be used: %s.", error.cause)
                     return
                 shutil.rmtree(self._folder, ignore_errors=True)  # What a lost key had encrypted.
                 if tokens:
