@@ -16,6 +16,7 @@ _SHARERS = {"project": "one for each project", "user": "one for all clients"}
 def status() -> None:
     """Show the daemon's clients, the servers that it runs, and what wider scopes would save."""
     from gateway.daemon import control
+    from gateway.processes.memory import megabytes
 
     found = control.status(invocation().daemon)
     if invocation().as_json:
@@ -24,10 +25,10 @@ def status() -> None:
     if not found["running"]:
         print("No daemon is running. The first client that runs `gateway serve --shared` starts one.")
         return
-    print(f"The daemon runs as process {found['pid']}, in {control.megabytes([found['pid']]):.0f} MB with its servers.")
+    print(f"The daemon runs as process {found['pid']}, in {megabytes([found['pid']]):.0f} MB with its servers.")
     clients = [(one["name"] or "(no name yet)", one["project"]) for one in found["clients"]]
     instances = [
-        (one["server"], one["scope"], one["pid"], f"{control.megabytes([one['pid']]):.0f} MB" if one["pid"] else "")
+        (one["server"], one["scope"], one["pid"], f"{megabytes([one['pid']]):.0f} MB" if one["pid"] else "")
         for one in found["instances"]
     ]
     for headings, rows in ((("CLIENT", "PROJECT"), clients), (("SERVER", "SCOPE", "PID", "MEMORY"), instances)):
@@ -49,11 +50,11 @@ def stop() -> None:
 
 
 def _advice(saving: Json) -> str:
-    from gateway.daemon import control
+    from gateway.processes.memory import megabytes
 
     spare = saving["spare_pids"]
     server = f"{saving['server']} (of {saving['project']})" if saving["project"] else saving["server"]
-    saved = f"would save {len(spare)} of them and {control.megabytes(spare):.0f} MB"
+    saved = f"would save {len(spare)} of them and {megabytes(spare):.0f} MB"
     caution = " It keeps state, such as an open page." if saving["keeps_state"] else ""
     scope = f'"scope": "{saving["scope"]}" ({_SHARERS[saving["scope"]]})'
     return f"{server} runs {saving['processes']} times. {scope} {saved}.{caution}"

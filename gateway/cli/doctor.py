@@ -15,7 +15,8 @@ from gateway.errors import ConfigError
 
 if TYPE_CHECKING:
     from gateway.core import Gateway
-    from gateway.management.doctor import Cost, Finding
+    from gateway.management.costs import Cost
+    from gateway.management.doctor import Finding
 
 _STYLES = {"ok": "green", "note": "cyan", "warning": "yellow", "problem": "bold red"}
 

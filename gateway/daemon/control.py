@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import psutil
@@ -74,20 +74,6 @@ def wait_until_closed(channel: Channel) -> None:
     reader.start()
     while reader.is_alive():
         reader.join(0.5)
-
-
-def megabytes(pids: Iterable[int]) -> float:
-    """The memory that ending these processes and their descendants would free."""
-    total = 0
-    for pid in pids:
-        with contextlib.suppress(psutil.Error):
-            root = psutil.Process(pid)
-            for process in (root, *root.children(recursive=True)):
-                try:
-                    total += process.memory_full_info().uss
-                except psutil.AccessDenied:  # On macOS, only root may count the pages that are a process's own.
-                    total += process.memory_info().rss
-    return total / 1e6
 
 
 def _ask_all(place: Place, command: str, **fields: Any) -> list[Json]:

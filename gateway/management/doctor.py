@@ -11,6 +11,7 @@ from typing import Literal
 from gateway.context import Caller
 from gateway.errors import CallError, SwitchedOff
 from gateway.install.versions import newest_version
+from gateway.management.costs import Cost, costs
 from gateway.management.extras import missing_setup
 from gateway.management.gateway_entry import unshared_entries
 from gateway.management.globs import unmatched_globs
@@ -19,13 +20,11 @@ from gateway.management.secret_listing import secrets_in_env_file
 from gateway.management.servers import ServerManager
 from gateway.processes.environment import ProgramNotFound, find_program, search_path
 from gateway.processes.sandbox import report, support
-from gateway.protocol.codec import dumps_text
 from gateway.runtime.server import Server
 from gateway.settings.keychain import Keychain, NoKeychain
 from gateway.settings.packages import Kind, program_name
 from gateway.tools.finder import Finder
 
-CHARS_PER_TOKEN = 4
 COSTLY_TOKENS = 25_000
 AT_ONCE = 4
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "microsoft-edge")
@@ -37,16 +36,6 @@ class Finding:
     subject: str
     message: str
     fix: str = ""
-
-
-@dataclass(frozen=True)
-class Cost:
-    """What a server's tools take of a model's context, when all are listed."""
-
-    name: str
-    tools: int
-    characters: int
-    tokens: int
 
 
 class Doctor:
@@ -79,12 +68,7 @@ class Doctor:
         ]
 
     def costs(self) -> list[Cost]:
-        sizes: dict[str, list[int]] = {}
-        for tool in self._registry.tools_for(self._caller):
-            is_limited = tool.upstream and tool.upstream.spec.max_result_chars
-            sizes.setdefault(tool.server, []).append(len(dumps_text(tool.listed(with_output_schema=not is_limited))))
-        costs = [Cost(name, len(each), sum(each), sum(each) // CHARS_PER_TOKEN) for name, each in sizes.items()]
-        return sorted(costs, key=lambda cost: -cost.characters)
+        return costs(self._registry, self._caller)
 
     def _config(self) -> Iterator[Finding]:
         source, config = self._source, self._registry.config

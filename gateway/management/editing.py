@@ -18,7 +18,7 @@ from gateway.errors import ConfigError, UsageError
 from gateway.files import edited, file_name, read_text, write_atomically
 from gateway.management.backup_secrets import scrub_backups, with_secrets_restored
 from gateway.management.journal import Edit, Journal, connect_journals
-from gateway.management.jsonc import remove_member, set_member
+from gateway.management.jsonc import Verbatim, remove_member, set_member
 from gateway.management.new_config import new_config
 from gateway.settings.clients import CLIENTS, Location, project_of
 from gateway.settings.config import ConfigSource
@@ -79,11 +79,15 @@ class Editor:
         self.change(source.path, changes)
         return source.path
 
-    def undo(self) -> list[Path]:
-        """A file that was edited since keeps those edits."""
+    def undo(self, made_at: float | None = None) -> list[Path]:
+        """A file that was edited since keeps those edits. With `made_at`, only the command of that time is undone."""
         with self._changing_journal() as journal:
             if not journal.commands:
                 raise UsageError("There is nothing to undo. Backups, if any, lie beside the files as *.bak.")
+            if made_at not in (None, journal.commands[-1][0].made_at):
+                raise UsageError(
+                    "That is no longer the latest change, so nothing was undone. Look at what is there now."
+                )
             edits, journal.is_unfinished = journal.commands.pop(), False
             self._check_nothing_relies_on(edits)
             self._reverse(edits)
@@ -163,7 +167,7 @@ def _prepare(path: Path, changes: Changes, backup_stem: Path) -> tuple[Edit, byt
     before = read_if_any(path)
     expected = copy.deepcopy(before)
     earlier = [(list(location), _put(expected, location, value)) for location, value in changes.items()]
-    if expected == before:
+    if expected == before and not any(isinstance(value, Verbatim) for value in changes.values()):
         return None
     data = path.read_bytes() if path.exists() else b""
     change = _changed_toml if path.suffix == ".toml" else _changed_json

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,16 @@ from gateway.settings.models import ServerEntry, Settings
 from gateway.settings.specs import ServerSpec, resolve
 from gateway.settings.workspace import Workspace, is_same_folder, project_holding
 
+PURPOSE = "servers"
+"""The name under which these edits are undone."""
+
 
 class Entries:
-    """The config as it is written now, for someone who works in `folder`."""
+    """The config as it is written now, or as `document` has it, for someone who works in `folder`."""
 
-    def __init__(self, source: ConfigSource, folder: Path) -> None:
+    def __init__(self, source: ConfigSource, folder: Path, document: Mapping[str, Any] | None = None) -> None:
         self._source = source
-        self._document = read_if_any(source.path)
+        self._document = read_if_any(source.path) if document is None else dict(document)
         self._client = recognise(source.path, self._document)
         self.takes_projects = self._client is None or self._client.name == "claude-code"
         keys = as_object(self._document.get("projects")) if self.takes_projects else {}
@@ -50,38 +53,41 @@ class Entries:
 
     def add(self, name: str, entry: Entry, project: Path | None) -> Entry:
         """Gives the entry as it was written, with its secrets moved out."""
-        if name in (*self.under(project), *RESERVED_NAMES):
-            raise UsageError(
-                f"The name {name!r} is taken. Choose another, or run `gateway servers remove {name}` first."
-            )
+        return self.add_all({name: entry}, project, SecretStore(self._source))[name]
+
+    def add_all(self, entries: Mapping[str, Entry], project: Path | None, secrets: SecretStore) -> dict[str, Entry]:
+        """As one edit, so that either all are added or none."""
         if project and not project.is_dir():
             raise UsageError(f"The project folder {project} does not exist. Check the path.")
-        check_entry(name, entry, self._source)
-        secrets = SecretStore(self._source)
-        entry = secrets.without_secrets(name, entry)
+        for name, entry in entries.items():
+            if name in (*self.under(project), *RESERVED_NAMES):
+                advice = f"Choose another, or run `gateway servers remove {name}` first."
+                raise UsageError(f"The name {name!r} is taken. {advice}")
+            check_entry(name, entry, self._source)
+        written = {name: secrets.without_secrets(name, entry) for name, entry in entries.items()}
         secrets.save()
-        self._edit({(*self.section(project), name): entry})
-        return entry
+        self.edit({(*self.section(project), name): entry for name, entry in written.items()})
+        return written
 
     def remove(self, names: Sequence[str]) -> None:
-        self._edit({self._locate(name)[0]: None for name in names})
+        self.edit({self.locate(name)[0]: None for name in names})
 
     def enable(self, names: Sequence[str]) -> None:
         changes: dict[Location, Any] = {}
-        for location, entry in map(self._locate, names):
+        for location, entry in map(self.locate, names):
             if location[0] == "projects" and not says_what_to_run(entry):  # It only switches a global one off here.
                 changes[location] = None
                 location = (*self.section(None), location[-1])
             changes |= {(*location, key): None for key in ("enabled", "disabled")}
-        self._edit(changes)
+        self.edit(changes)
 
     def disable(self, names: Sequence[str]) -> None:
         flags = {
-            location: "disabled" if "disabled" in entry else "enabled" for location, entry in map(self._locate, names)
+            location: "disabled" if "disabled" in entry else "enabled" for location, entry in map(self.locate, names)
         }
-        self._edit({(*location, flag): flag == "disabled" for location, flag in flags.items()})
+        self.edit({(*location, flag): flag == "disabled" for location, flag in flags.items()})
 
-    def _locate(self, name: str) -> tuple[Location, Entry]:
+    def locate(self, name: str) -> tuple[Location, Entry]:
         """The entry that goes by this name here. The project's wins over a global one."""
         for project in (self.project, None):
             if name in (entries := self.under(project)):
@@ -91,8 +97,8 @@ class Entries:
         known = [*self.under(self.project), *self.under(None)]
         raise UnknownName("server", name, known, "`gateway servers list` shows them.")
 
-    def _edit(self, changes: Changes) -> None:
-        with Editor(self._source.home, "servers") as editor:
+    def edit(self, changes: Changes) -> None:
+        with Editor(self._source.home, PURPOSE) as editor:
             editor.change_config(self._source, changes)
 
 

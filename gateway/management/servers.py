@@ -145,10 +145,13 @@ class ServerManager:
             )
         return differences
 
-    async def log_in(self, name: str, caller: Caller) -> list[Tool]:
+    async def log_in(self, name: str, caller: Caller, *, by_questions: bool = False) -> list[Tool]:
+        """The link is shown in the terminal or, `by_questions`, put to the caller."""
+        from gateway.management.signing_in import invite_by_questions
         from gateway.runtime.remote.oauth import log_in
 
-        await log_in(await self._remote(name, caller), self._registry(caller).config.source)
+        invite = partial(invite_by_questions, name, caller) if by_questions else None
+        await log_in(await self._remote(name, caller), self._registry(caller).config.source, invite)
         return await self.start(name, caller) if self.spec(name, caller).enabled else []
 
     async def encrypt_sign_ins(self, caller: Caller) -> list[str]:

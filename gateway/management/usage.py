@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gateway.activity.entries import Filter
 from gateway.activity.log import Activity
-from gateway.management.doctor import CHARS_PER_TOKEN
+from gateway.management.costs import CHARS_PER_TOKEN
 from gateway.protocol.codec import Json, dumps_text
 from gateway.tools.tool import OWN_SERVER
 from gateway.tools.view import ClientView

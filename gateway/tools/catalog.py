@@ -34,10 +34,7 @@ class _Offer:
     def __init__(self, server: Server) -> None:
         self._spec, self._snapshot = server.spec, server.snapshots.snapshot
         spec = server.spec
-        self._tools = [
-            Tool(spec.name, _overridden(definition, spec) if spec.entry.tools else definition, "", server, alias=alias)
-            for definition, alias in _definitions(server)
-        ]
+        self._tools = [tool for tool in tools_of(server) if spec.offers(tool.definition["name"])]
         self.claims = [Claim(spec.name, spec.prefix, tool.definition["name"]) for tool in self._tools]
 
     def is_current(self, server: Server) -> bool:
@@ -111,16 +108,25 @@ def _by_name(tools: Sequence[Tool]) -> dict[str, Tool]:
     return {name: tool for tool in reversed(tools) for name in (tool.full_name, tool.listed_name)}
 
 
+def tools_of(server: Server) -> list[Tool]:
+    """Also those that its entry hides. They have no listed names yet."""
+    spec = server.spec
+    return [
+        Tool(spec.name, _overridden(definition, spec) if spec.entry.tools else definition, "", server, alias=alias)
+        for definition, alias in _definitions(server)
+    ]
+
+
 def _definitions(server: Server) -> Iterator[tuple[Json, Alias | None]]:
     spec, snapshot = server.spec, server.snapshots.snapshot
     tools = snapshot.tools if snapshot else []
     if spec.manifest and spec.manifest.alias_of:
         originals = {tool["name"]: tool for tool in tools}
         for alias in (Alias(name, rules) for name, rules in spec.manifest.shows.items()):
-            if alias.target in originals and spec.offers(alias.name):
+            if alias.target in originals:
                 yield alias.definition(originals[alias.target]), alias
     else:
-        yield from ((tool, None) for tool in tools if spec.offers(tool["name"]))
+        yield from ((tool, None) for tool in tools)
 
 
 def _overridden(definition: Json, spec: ServerSpec) -> Json:

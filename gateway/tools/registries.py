@@ -64,6 +64,13 @@ class Registries:
         self._open[config.workspace] = {}
         return self._add(config, None, warn)
 
+    def open_project(self, workspace: Workspace, project: Path | None) -> None:
+        """Make sure that clients of an open workspace can have `project` as their `chosen_project`."""
+        if project not in (by_project := self._open[workspace]):
+            own = by_project[None]
+            config = load_config(self._source, workspace, document=own.config.document, project=project)
+            self._add(config, project, own.warn, told=own.config.warnings)
+
     async def close(self, workspace: Workspace) -> None:
         for registry in self._open.pop(workspace, {}).values():
             await registry.close()
@@ -81,9 +88,7 @@ class Registries:
         # Otherwise the holder of a token could reach any project's servers by naming its folder.
         may_choose = root and not config.project and caller.identity == OWNER
         chosen = project_holding(root, config.projects) if root and may_choose else None
-        if chosen and chosen not in by_project:
-            in_project = load_config(self._source, client.workspace, document=config.document, project=chosen)
-            self._add(in_project, chosen, by_project[None].warn, told=config.warnings)
+        self.open_project(client.workspace, chosen)
         client.chosen_project = chosen
         client.project = config.project or chosen or root or config.workspace.folder
 

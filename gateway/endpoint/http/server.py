@@ -72,7 +72,8 @@ async def _serve(endpoint: Endpoint, policy: Policy, listener: socket.socket, on
         *operations_routes(endpoint, metrics, draining),
         *plain_routes(endpoint),
     ]
-    routes += Panel(endpoint, policy, mcp.ending).routes()
+    panel = Panel(endpoint, policy, mcp.ending)
+    routes += panel.routes()
     if oidc := endpoint.gateway.config.settings.oidc:
         from gateway.endpoint.http.oidc import accept_jwts
 
@@ -111,3 +112,4 @@ async def _serve(endpoint: Endpoint, policy: Policy, listener: socket.socket, on
         serving.cancel()
         mcp.sessions.close()
         metrics.close()
+        await panel.close()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import logging
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from starlette.requests import Request
@@ -16,16 +17,19 @@ from gateway.context import Caller
 from gateway.endpoint.http.access import Policy
 from gateway.endpoint.http.plain import caller_of
 from gateway.endpoint.http.wire import Outbox, Refusal, read_json
-from gateway.endpoint.methods import Endpoint
+from gateway.endpoint.methods import Endpoint, text_param
 from gateway.endpoint.panel.events import send_events
+from gateway.endpoint.panel.jobs import PanelJobs, SendEvent
 from gateway.endpoint.panel.page import page
 from gateway.endpoint.panel.screen import Action, Right
 from gateway.endpoint.panel.screens.activity import ActivityScreen
+from gateway.endpoint.panel.screens.entries import EntriesScreen
 from gateway.endpoint.panel.screens.servers import ServersScreen
 from gateway.endpoint.panel.screens.testing import TestingScreen
 from gateway.endpoint.panel.screens.waiting import WaitingScreen
 from gateway.endpoint.principal import Principal
 from gateway.errors import GatewayError
+from gateway.management.projects import Projects
 from gateway.protocol.codec import Json, as_object
 
 logger = logging.getLogger(__name__)
@@ -38,8 +42,9 @@ _LACKING = {
 
 
 class Panel:
-    """Each action is a POST whose reply is a stream: any `progress` and `consent` events, then `done` or `failed`.
+    """Each action is a POST whose reply is a stream: any progress and questions, then `done` or `failed`.
 
+    One that runs as a job first gives its `job`, and the action `resume` with that `id` takes up its stream again.
     The pages' streams of events end when `ending` is set.
     """
 
@@ -48,13 +53,24 @@ class Panel:
         self._endpoint = endpoint
         self._policy = policy
         self._ending = ending
-        self._waiting = WaitingScreen(gateway)
-        self._screens = [ServersScreen(gateway), ActivityScreen(gateway), self._waiting, TestingScreen(gateway)]
+        self._jobs = PanelJobs(gateway.jobs)
+        self._projects = Projects(gateway.registries)
+        self._screens = [
+            ServersScreen(gateway, self._projects),
+            EntriesScreen(gateway, self._projects),
+            ActivityScreen(gateway),
+            WaitingScreen(gateway),
+            TestingScreen(gateway),
+        ]
         self._actions = {name: action for screen in self._screens for name, action in screen.actions().items()}
         policy.open_paths.add(PATH)  # A link cannot carry a header, so the page checks its token itself.
 
     def routes(self) -> list[Route]:
         return [Route(PATH, self._page), Route(PATH + "/{action}", self, methods=["POST"])]
+
+    async def close(self) -> None:
+        self._jobs.close()
+        await self._projects.close()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
@@ -66,7 +82,8 @@ class Panel:
             work = partial(self._send_events, request)
         else:
             caller = caller_of(request, self._endpoint)
-            work = partial(self._perform, self._action(name, caller), as_object(await read_json(request)), caller)
+            run = self._resume if name == "resume" else partial(self._run, name, self._action(name, caller))
+            work = partial(_perform, run, as_object(await read_json(request)), caller)
         with Outbox(receive) as outbox:
             task = asyncio.create_task(work(outbox))
             try:
@@ -90,19 +107,14 @@ class Panel:
             raise Refusal(403, _LACKING[action.needs])
         return action
 
-    async def _perform(self, action: Action, given: Json, caller: Caller, outbox: Outbox) -> None:
-        caller.on_consent = partial(self._waiting.ask_consent, caller, outbox.put)
-        caller.client.name = "panel"
-        caller.on_progress = lambda progress: outbox.put({"progress": progress})
-        try:
-            outbox.put({"id": None, "done": await action.run(given, caller)})
-        except GatewayError as error:
-            outbox.put({"id": None, "failed": str(error)})
-        except Exception:
-            logger.exception("An action of the panel failed")
-            outbox.put({"id": None, "failed": "The gateway failed. Its stderr says where."})
-        finally:
-            outbox.end()
+    async def _run(self, name: str, action: Action, given: Json, caller: Caller, send: SendEvent) -> Json:
+        if action.job is None:
+            return await action.run(given, caller)
+        title = f"{action.job} {given.get('name', '')}".strip() or name
+        return await self._jobs.attend(self._jobs.start(title, caller, partial(action.run, given)), caller, send)
+
+    async def _resume(self, given: Json, caller: Caller, send: SendEvent) -> Json:
+        return await self._jobs.attend(self._jobs.started_by(text_param(given, "id"), caller), caller, send)
 
     async def _send_events(self, request: Request, outbox: Outbox) -> None:
         sending = asyncio.create_task(send_events(self._screens, outbox, partial(self._rights, request)))
@@ -120,3 +132,20 @@ class Panel:
                 caller = caller_of(request, self._endpoint)
                 return {right.name.lower(): right.is_held_by(caller) for right in _LACKING}
         return None
+
+
+async def _perform(
+    run: Callable[[Json, Caller, SendEvent], Awaitable[Json]], given: Json, caller: Caller, outbox: Outbox
+) -> None:
+    caller.on_progress = lambda progress: outbox.put({"progress": progress})
+    try:
+        outbox.put({"id": None, "done": await run(given, caller, outbox.put)})
+    except GatewayError as error:
+        outbox.put({"id": None, "failed": str(error)})
+    except OSError as error:
+        outbox.put({"id": None, "failed": f"A file cannot be read or written: {error}. Mend that, and try again."})
+    except Exception:
+        logger.exception("An action of the panel failed")
+        outbox.put({"id": None, "failed": "The gateway failed. Its stderr says where."})
+    finally:
+        outbox.end()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -32,7 +32,9 @@ class Action(NamedTuple):
     """The page runs it with `act(NAME, given)`. A `GatewayError` reaches the page as its text."""
 
     needs: Right
-    run: Callable[[Json, Caller], Awaitable[Json]]
+    run: Callable[[Json, Caller], Coroutine[Any, Any, Json]]
+    job: str | None = None
+    """With this, it runs as a job, which can ask questions and outlives the page. Its title is this and the `name`."""
 
 
 class Screen:

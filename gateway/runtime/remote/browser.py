@@ -9,7 +9,8 @@ import select
 import sys
 import threading
 import webbrowser
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from functools import partial
 from urllib.parse import urlsplit
 
 import httpx2
@@ -19,6 +20,9 @@ PATIENCE_SECONDS = 600
 POLL_SECONDS = 0.05
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 
+Invite = Callable[[str, str], Awaitable[str | None]]
+"""Gets the provider's link, and one for this machine's browser. Gives the redirect's address if a person pastes it."""
+
 
 def is_loopback(redirect_uri: str) -> bool:
     """Whether this machine can receive a redirect to that address by itself."""
@@ -26,30 +30,39 @@ def is_loopback(redirect_uri: str) -> bool:
     return address.scheme == "http" and address.hostname in _LOOPBACK
 
 
-async def authorize(user: oauth.UserAuth, challenge: oauth.Challenge | None) -> None:
-    redirect_uri = (await user.get_settings()).redirect_uri
+async def authorize(user: oauth.UserAuth, challenge: oauth.Challenge | None, invite: Invite | None = None) -> None:
+    """Without `invite`, the person is at the terminal."""
+    redirect_uri, invite = (await user.get_settings()).redirect_uri, invite or _invite_in_terminal
     if redirect_uri is None or is_loopback(redirect_uri):
-        await oauth.authorize_in_browser(user, challenge, open_url=_invite_to_listener, timeout=PATIENCE_SECONDS)
+        open_url = partial(_invite_to_listener, invite)
+        await oauth.authorize_in_browser(user, challenge, open_url=open_url, timeout=PATIENCE_SECONDS)
         return
     session = secrets.token_hex(16)
     request = await user.start_authorization(challenge, session_id=session)
-    _invite(request.url, request.url)
-    if (redirect := await _pasted_redirect(request.url)) is None:
+    if (redirect := await invite(request.url, request.url)) is None:
         raise oauth.OAuthError(f"Nothing here receives {redirect_uri}, and no address was pasted")
     await user.finish_authorization(redirect, session_id=session)
 
 
-async def _invite_to_listener(start_url: str) -> None:
+def redirect_in(pasted: str, link: str) -> str | None:
+    """The pasted address, if it answers `link`."""
+    address = pasted.strip(" \t\"'<>")
+    answer = httpx2.QueryParams(address.partition("?")[2].partition("#")[0])
+    if answer.get("state") == httpx2.URL(link).params["state"] and ("code" in answer or "error" in answer):
+        return address if "://" in address.partition("?")[0] else f"http://{address}"
+    return None
+
+
+async def _invite_to_listener(invite: Invite, start_url: str) -> None:
     """`start_url` is on the SDK's listener, and leads to the provider. This is cancelled when the redirect is in."""
     async with httpx2.AsyncClient(trust_env=False, verify=False) as http:  # Plain HTTP: no certificates to load.
         link = (await http.get(start_url)).headers["location"]
-        _invite(link, start_url)
-        if redirect := await _pasted_redirect(link):
+        if redirect := await invite(link, start_url):
             pasted = urlsplit(redirect)
             await http.get(urlsplit(start_url)._replace(path=pasted.path, query=pasted.query).geturl())
 
 
-def _invite(link: str, browser_url: str) -> None:
+async def _invite_in_terminal(link: str, browser_url: str) -> str | None:
     print(
         f"To sign in, open: {link}\n"
         f"It leads back to {httpx2.URL(link).params['redirect_uri']}. If that page does not load, as in a browser on "
@@ -59,17 +72,15 @@ def _invite(link: str, browser_url: str) -> None:
     # Without a screen, Python would start a text browser, which takes over the terminal.
     if sys.platform in ("win32", "darwin") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
         threading.Thread(target=webbrowser.open, args=(browser_url,), daemon=True).start()
+    return await _pasted_redirect(link)
 
 
 async def _pasted_redirect(link: str) -> str | None:
     """The first pasted address that answers `link`, or None when the input ends."""
-    state = httpx2.URL(link).params["state"]
     async for line in _typed_lines():
-        address = line.strip(" \t\"'<>")
-        answer = httpx2.QueryParams(address.partition("?")[2].partition("#")[0])
-        if answer.get("state") == state and ("code" in answer or "error" in answer):
-            return address if "://" in address.partition("?")[0] else f"http://{address}"
-        if address:
+        if redirect := redirect_in(line, link):
+            return redirect
+        if line.strip():
             advice = "Paste the whole address that the browser shows at the end, with its code and state."
             print(f"That is not the answer to the link above. {advice}", file=sys.stderr)
     return None

@@ -51,13 +51,13 @@ class SignedIn(httpx2.Auth):
         return None
 
 
-async def log_in(spec: ServerSpec, source: ConfigSource) -> None:
+async def log_in(spec: ServerSpec, source: ConfigSource, invite: browser.Invite | None = None) -> None:
     given, kept = spec.entry.oauth, SignInStore(spec, source.home)
     await kept.encrypt()
     store = await kept.open()
     try:
         issuer = given.issuer or (await _discover_issuer(spec, source, store) if given.client_id else None)
-        await browser.authorize(_user(spec, source, store, issuer), await _challenge_of(spec))
+        await browser.authorize(_user(spec, source, store, issuer), await _challenge_of(spec), invite)
     except oauth.OAuthError as error:
         text = f"Signing in to {spec.name!r} failed: {advice_for(error, given)}"
         raise GatewayError(spec.secrets.hide(text)) from error

@@ -27,7 +27,7 @@ class TestingScreen(Screen):
             "server": Action(Right.LOOK, self._server),
             "tool": Action(Right.LOOK, self._tool),
             "search": Action(Right.LOOK, self._search),
-            "call": Action(Right.LOOK, self._call),
+            "call": Action(Right.LOOK, self._call, job=""),
             "save-example": Action(Right.CHANGE, self._save_example),
             "remove-example": Action(Right.CHANGE, self._remove_example),
         }

@@ -1,6 +1,7 @@
 // Talking to the gateway.
-import { dialog } from "./controls.js";
-import { element, facts, hint, parseJson } from "./dom.js";
+import { dialog, showFailure, toast } from "./controls.js";
+import { parseJson } from "./dom.js";
+import { questionParts } from "./questions.js";
 
 export class Unreachable extends Error {}
 
@@ -22,15 +23,43 @@ export function setToken(token) {
   sessionStorage.setItem("token", token);
 }
 
-// Runs one of the actions in the gateway's `panel/screens/`, and gives its result.
-export async function act(action, given = {}, { onProgress, signal } = {}) {
-  for await (const event of eventsOf(action, given, signal)) {
-    if (event.progress) onProgress?.(event.progress);
-    else if (event.consent) await act("answer", { id: event.id, ...(await askConsent(event.consent)) });
-    else if ("failed" in event) throw new Error(event.failed);
-    else return event.done;
+// Runs one of the actions in the gateway's `panel/screens/`, and gives its result. Its questions open as dialogs.
+//
+// An action that runs as a job goes on when the page is left. `onJob` gets its id, with which `act("resume", { id })`
+// gives its progress, questions and result after a reload. Aborting `signal` cancels the job.
+export async function act(action, given = {}, { onProgress, onJob, signal } = {}) {
+  const dialogs = new Map();
+  try {
+    // The stream is read even after an abort, since only it can tell which job to cancel, and whether that came in time.
+    for await (const event of eventsOf(action, given)) {
+      if (event.progress) onProgress?.(event.progress);
+      else if (event.job) watchJob(event.job, onJob, signal);
+      else if (event.kind) dialogs.set(event.id, ask(event));
+      else if (event.closed) dialogs.get(event.id)?.abort();
+      else if ("failed" in event) throw new Error(event.failed);
+      else return event.done;
+    }
+  } finally {
+    for (const open of dialogs.values()) open.abort();
   }
   throw new Unreachable("The gateway stopped before it answered.");
+}
+
+function watchJob(id, onJob, signal) {
+  const cancel = () => act("cancel", { id }).catch(showFailure);
+  onJob?.(id);
+  if (signal?.aborted) cancel();
+  else signal?.addEventListener("abort", cancel);
+}
+
+// Gives the controller that takes the dialog away. Escape only puts it aside: the question stays under Waiting.
+function ask(question) {
+  const controller = new AbortController();
+  const parts = questionParts(question, (reply) => act("answer", { id: question.id, ...reply }));
+  dialog({ ...parts, signal: controller.signal }).then((answered) => {
+    if (!answered && !controller.signal.aborted) toast("The question is still open, under Waiting.");
+  });
+  return controller;
 }
 
 export async function* eventsOf(action, given, signal) {
@@ -53,19 +82,4 @@ export async function* eventsOf(action, given, signal) {
     unfinished = lines.pop();
     yield* lines.filter((line) => line.startsWith("data: ")).map((line) => parseJson(line.slice(6)));
   }
-}
-
-async function askConsent(request) {
-  const size = request.size_mb ? `about ${request.size_mb} MB` : "unknown";
-  const remember = element("input", { type: "checkbox" });
-  const answer = (install) => () => ({ install, remember: remember.checked });
-  return dialog({
-    title: "Install this server?",
-    body: [
-      hint("It will be downloaded, and will run with your rights."),
-      facts({ Tool: request.tool, Server: request.server, Package: request.package, Source: request.source, Size: size }),
-      element("label", { className: "toggle" }, remember, "Remember my choice"),
-    ],
-    choices: { Skip: answer(false), "Download and install": answer(true) },
-  });
 }

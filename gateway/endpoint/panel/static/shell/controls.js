@@ -32,11 +32,11 @@ export function oneAtATime(work, onFailure = showFailure) {
 
 export const button = (label, work, properties = {}) => element("button", { type: "button", onclick: oneAtATime(work), ...properties }, label);
 
-// `offers` are buttons by their labels, such as `{ Undo: work }`.
+// `offers` are buttons by their labels, such as `{ Undo: work }`. With any, the toast stays until other news.
 export function toast(text, offers = {}) {
   const node = showToast(text, offers, { className: "toast" });
   const expire = () => (node.matches(":hover, :focus-within") ? setTimeout(expire, TOAST_MS) : node.remove());
-  setTimeout(expire, TOAST_MS);
+  if (!Object.keys(offers).length) setTimeout(expire, TOAST_MS);
 }
 
 // It stays until it is dismissed, or until there is other news.
@@ -52,25 +52,35 @@ function showToast(text, offers, properties) {
   return node;
 }
 
-// Opens a modal dialog, and gives what the chosen button's work gave: undefined after Escape, or once `signal` aborts.
-// `choices` are the buttons by their labels, and the last is the main one. Null stands for one that only closes.
-// If the work throws, the dialog stays open and says why.
-export function dialog({ title, body = [], choices, className = "", signal }) {
-  const { promise, resolve } = Promise.withResolvers();
+// A button for each of `choices`, which are works by their labels. The last is the main one, which Enter chooses.
+// `onDone` gets what the chosen work gave. If that throws, the element `problem` says why.
+export function choiceButtons(choices, onDone) {
   const problem = element("p", { className: "problem", role: "alert" });
   const showProblem = (error) => {
+    if (!problem.isConnected) return showFailure(error);
     problem.textContent = error.message;
     problem.scrollIntoView({ block: "nearest" });
   };
   const buttons = Object.entries(choices).map(([label, work]) => {
     const choose = async () => {
       problem.textContent = "";
-      resolve(await work?.());
-      node.close();
+      onDone(await work?.());
     };
     return element("button", { type: "button", onclick: oneAtATime(choose, showProblem) }, label);
   });
   Object.assign(buttons.at(-1), { type: "submit", className: "primary" });
+  return { buttons, problem };
+}
+
+// Opens a modal dialog, and gives what the chosen work gave: undefined after Escape, or once `signal` aborts.
+// A choice of null only closes it. It stays open if the work throws, or gives false.
+export function dialog({ title, body = [], choices, className = "", signal }) {
+  const { promise, resolve } = Promise.withResolvers();
+  const { buttons, problem } = choiceButtons(choices, (outcome) => {
+    if (outcome === false) return;
+    resolve(outcome);
+    node.close();
+  });
   const actions = element("div", { className: "actions" }, ...buttons);
   const form = element("form", { noValidate: true, onsubmit: (event) => event.preventDefault() }, element("h2", {}, title), ...body, problem, actions);
   const node = element("dialog", { className, ariaLabel: title }, form);

@@ -19,6 +19,7 @@ export const blank = (title, text) => element("p", { className: "blank" }, eleme
 export const isObject = (value) => value !== null && typeof value === "object" && !Array.isArray(value);
 export const asText = (value, indent) => (typeof value === "string" ? value : JSON.stringify(value, null, indent));
 export const duration = (ms) => (ms < 1000 ? `${Math.max(1, Math.round(ms))} ms` : `${(ms / 1000).toFixed(1)} s`);
+export const folderName = (path) => path.split(/[/\\]/).findLast(Boolean) ?? path;
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 // Keeps whole numbers exact that are too large for a double, such as ids.
