@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import math
@@ -19,7 +20,7 @@ MAX_CHARS = 2000
 MAX_GROWTH = 1000
 MAX_REPLACED_CHARS = 64_000_000
 # In these, only the first part reads from the top; each later one reads what came before it.
-_CHAINS = (
+CHAINS = (
     "subexpression",
     "index_expression",
     "pipe",
@@ -49,7 +50,7 @@ class _Functions(functions.Functions):
         return text.replace(old, new)
 
 
-_OPTIONS = jmespath.Options(custom_functions=_Functions())
+OPTIONS = jmespath.Options(custom_functions=_Functions())
 
 
 class Query:
@@ -60,23 +61,20 @@ class Query:
             raise ValueError(f"it is longer than {MAX_CHARS} characters")
         try:
             self._compiled = jmespath.compile(text)
-            self._tree: Node = dict(self._compiled.parsed)
-            _check_functions(self._tree)
-            if _growth(self._tree) > MAX_GROWTH:
+            self.tree: Node = dict(self._compiled.parsed)
+            _check_functions(self.tree)
+            if _growth(self.tree) > MAX_GROWTH:
                 raise ValueError("it copies its input too many times")
         except RecursionError:
             raise ValueError("it nests too deeply") from None
 
     def search(self, value: Any) -> Any:
-        try:
-            return self._compiled.search(value, _OPTIONS)
-        except (ValueError, TypeError, RecursionError, OverflowError) as error:
-            text = str(error)  # It may quote the whole value.
-            raise ValueError(text if len(text) < 300 else f"{text[:150]} … {text[-150:]}") from None
+        with explained():
+            return self._compiled.search(value, OPTIONS)
 
     def paths(self) -> set[tuple[str, ...]]:
         """The names that it reads from the top, each with the name that follows it, if any."""
-        return set(_paths(self._tree))
+        return set(paths_of(self.tree))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -84,33 +82,48 @@ def query(text: str) -> Query:
     return Query(text)
 
 
-def _children(node: Node) -> list[Node]:
+@contextlib.contextmanager
+def explained() -> Iterator[None]:
+    """Turns whatever evaluating an expression raises into a short ValueError."""
+    try:
+        yield
+    except (ValueError, TypeError, RecursionError, OverflowError) as error:
+        text = str(error)  # It may quote the whole value.
+        raise ValueError(text if len(text) < 300 else f"{text[:150]} … {text[-150:]}") from None
+
+
+def children_of(node: Node) -> list[Node]:
     return [child for child in node["children"] if isinstance(child, dict)]
 
 
 def _check_functions(node: Node) -> None:
-    """The library would notice an unknown one only when it gets there."""
-    known = _Functions.FUNCTION_TABLE
-    if node["type"] == "function_expression" and node["value"] not in known:
-        choices = ", ".join(nearest(node["value"], known) or sorted(known))
-        raise ValueError(f"there is no function {node['value']}(); use one of {choices}")
-    for child in _children(node):
+    """The library would notice an unknown one, or a wrong number of arguments, only when it gets there."""
+    known: dict[str, Any] = _Functions.FUNCTION_TABLE
+    if node["type"] == "function_expression":
+        name, given = node["value"], len(node["children"])
+        if name not in known:
+            choices = ", ".join(dict.fromkeys([*nearest(name, known), *sorted(known)]))
+            raise ValueError(f"there is no function {name[:50]}(); use one of {choices}")
+        takes = known[name]["signature"]
+        if given < len(takes) or (given > len(takes) and not takes[-1].get("variadic")):
+            raise ValueError(f"{name}() takes {len(takes)} argument{'s' * (len(takes) > 1)}, not {given}")
+    for child in children_of(node):
         _check_functions(child)
 
 
 def _growth(node: Node) -> int:
-    parts = [_growth(child) for child in _children(node)]
-    if node["type"] in _CHAINS or node.get("value") in ("map", "join"):
+    parts = [_growth(child) for child in children_of(node)]
+    if node["type"] in CHAINS or node.get("value") in ("map", "join"):
         return math.prod(parts)
     return sum(parts) if node["type"].startswith("multi_select") else max(parts, default=1)
 
 
-def _paths(node: Node) -> Iterator[tuple[str, ...]]:
-    children = _children(node)
+def paths_of(node: Node) -> Iterator[tuple[str, ...]]:
+    children = children_of(node)
     if node["type"] == "field":
         yield (node["value"],)
     elif node["type"] == "subexpression" and children[0]["type"] == "field":
-        yield from [(children[0]["value"], path[0]) for path in _paths(children[1])] or _paths(children[0])
+        yield from [(children[0]["value"], path[0]) for path in paths_of(children[1])] or paths_of(children[0])
     elif node["type"] != "expref":
-        for child in children[:1] if node["type"] in _CHAINS else children:
-            yield from _paths(child)
+        for child in children[:1] if node["type"] in CHAINS else children:
+            yield from paths_of(child)

@@ -12,10 +12,11 @@ from gateway.protocol.codec import MAX_MESSAGE_BYTES, MAX_NESTING, Json
 from gateway.results.contents import as_text
 
 if TYPE_CHECKING:
-    from gateway.queries import Query
+    from gateway.workflows.outer_names import ScopedQuery
 
 _CLOSING = re.compile(r"(?=\}\})")
 _MAX_CLOSINGS_TRIED = 20
+_MAX_PROBLEM_CHARS = 600  # The list of all functions fits.
 # In characters, with each number, list or object counted as many, since those take far longer to write out.
 MAX_VALUE_WEIGHT = 256_000_000
 _ITEM_WEIGHT = 128
@@ -23,9 +24,9 @@ LITERALS = "write a literal as `5`, `true`, `null` or 'text'"
 
 
 @functools.lru_cache(maxsize=1024)
-def _pieces(text: str) -> list[str | tuple[str, Query]]:
+def _pieces(text: str) -> list[str | tuple[str, ScopedQuery]]:
     """Literal texts and expressions. An expression ends at the first `}}` at which it is whole."""
-    pieces: list[str | tuple[str, Query]] = []
+    pieces: list[str | tuple[str, ScopedQuery]] = []
     while (start := text.find("{{")) >= 0:
         source, expression = _leading_expression(text[start + 2 :])
         pieces += [text[:start], (source.strip(), expression)]
@@ -33,15 +34,16 @@ def _pieces(text: str) -> list[str | tuple[str, Query]]:
     return [piece for piece in (*pieces, text) if piece]
 
 
-def _leading_expression(text: str) -> tuple[str, Query]:
-    from gateway.queries import query
+def _leading_expression(text: str) -> tuple[str, ScopedQuery]:
+    from gateway.queries import Query
+    from gateway.workflows.outer_names import ScopedQuery
 
     problems = []
     for closing, _ in zip(_CLOSING.finditer(text), range(_MAX_CLOSINGS_TRIED), strict=False):
         try:
-            return text[: closing.start()], query(text[: closing.start()].strip())
+            return text[: closing.start()], ScopedQuery(Query(text[: closing.start()].strip()))
         except ValueError as error:
-            problems.append(" ".join(str(error).split())[:200])
+            problems.append(" ".join(str(error).split())[:_MAX_PROBLEM_CHARS])
     problem = problems[0] if problems else "it is not closed"
     advice = f"; {LITERALS}" if "(NUMBER)" in problem else ""
     raise ValueError(f"'{{{{{text[:60]}' is no JMESPath in {{{{ }}}}: {problem}{advice}")
@@ -68,15 +70,15 @@ def render(template: Any, scope: Json) -> Any:
         return template
     pieces = _pieces(template)
     if len(pieces) == 1 and isinstance(pieces[0], tuple):
-        return pieces[0][1].search(scope)
+        return pieces[0][1].search(scope, weight_of)
     texts = [piece if isinstance(piece, str) else _as_text(*piece, scope) for piece in pieces]
     if sum(map(len, texts)) > MAX_MESSAGE_BYTES:
         raise ValueError(f"the text would be longer than {MAX_MESSAGE_BYTES >> 20} MB")
     return "".join(texts)
 
 
-def _as_text(source: str, expression: Query, scope: Json) -> str:
-    if (value := expression.search(scope)) is None:
+def _as_text(source: str, expression: ScopedQuery, scope: Json) -> str:
+    if (value := expression.search(scope, weight_of)) is None:
         raise ValueError(f"{source!r} is null, so it cannot stand in a text; write {source} || '' to allow that")
     return as_text(value)
 

@@ -11,7 +11,7 @@ from gateway.errors import CallError, Code
 from gateway.protocol.codec import Json
 from gateway.results.contents import as_text
 from gateway.settings.workflows import Definition, Range, Step
-from gateway.workflows.checks import bounds_of, label, tools_of
+from gateway.workflows.checks import bounds_of, label
 from gateway.workflows.expressions import bounded, braced, holds, render, require_room, weight_of
 from gateway.workflows.run import Run
 from gateway.workflows.spellings import Spellings
@@ -26,7 +26,6 @@ class _Failed(Exception):
 
 
 async def interpret(definition: Definition, inputs: Json, run: Run) -> Any:
-    await run.prepare(tools_of(definition))
     scope = {"inputs": inputs}
     try:
         with run.turns.inner():

@@ -22,6 +22,7 @@ from gateway.tools.names import Claim, assign
 from gateway.tools.registry import Registry
 from gateway.tools.schemas import properties_of
 from gateway.tools.tool import Tool
+from gateway.workflows.arguments import check_arguments
 from gateway.workflows.checks import check, tools_of
 from gateway.workflows.interpreter import interpret
 from gateway.workflows.python import Workflow
@@ -104,14 +105,15 @@ class Workflows:
         declared = properties_of(written.input_schema)
         inputs = {name: field["default"] for name, field in declared.items() if "default" in field} | inputs
         run = self._new_run(title, caller)
+        config = self._pipeline.lookup.registries.of(caller.client).config
         if isinstance(written, Definition):
+            await run.prepare(tools_of(written), partial(_check_calls, title, written, config.workflows, run))
             return run.outcome(await interpret(written, inputs, run))
         if self._running_scripts[caller.identity] >= MAX_RUNNING_SCRIPTS:
             raise CallError(Code.BUSY, f"{MAX_RUNNING_SCRIPTS} scripts of yours are running. Wait for one to end.")
-        limits = self._pipeline.lookup.registries.of(caller.client).config.settings.script_limits
         self._running_scripts[caller.identity] += 1
         try:
-            return await run_script(written.code, inputs, limits, run)
+            return await run_script(written.code, inputs, config.settings.script_limits, run)
         finally:
             self._running_scripts[caller.identity] -= 1
 
@@ -169,6 +171,22 @@ class Workflows:
 def _checked(written: Any) -> Written:
     check(parsed := written if isinstance(written, Written) else parse(written))
     return parsed
+
+
+def _check_calls(
+    title: str, definition: Definition, configured: Mapping[str, Written | str], run: Run, tools: Mapping[str, Tool]
+) -> None:
+    """Also those of the workflows that it calls, which give their own warnings when they run."""
+    where = ""
+    try:
+        for warning in check_arguments(definition.steps, tools):
+            run.warn(warning)
+        for tool in tools.values():
+            if tool.server == SERVER and isinstance(inner := configured.get(tool.name), Definition):
+                where = f"it calls {tool.full_name}, where, "
+                check_arguments(inner.steps, tools)
+    except ConfigError as error:
+        raise CallError(Code.INVALID_ARGUMENTS, f"{title} was not run: {where}{error}") from None
 
 
 def _title(written: Written, name: str | None) -> str:

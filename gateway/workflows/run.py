@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
@@ -60,14 +60,20 @@ class Run:
         # Each step counts its own progress from zero, so only its words are passed on.
         self._stepper = replace(caller, on_progress=self._pass_on)
 
-    async def prepare(self, names: Iterable[str]) -> None:
-        """Settle rights, consent and installs for all tools, so that none of these ends the run halfway."""
-        tools = await self._reachable(names, {})
+    async def prepare(self, names: Iterable[str], check: Callable[[Mapping[str, Tool]], None] | None = None) -> None:
+        """Settle rights, consent and installs for all tools, so that none of these ends the run halfway.
+
+        `check` gets the tools, each by the name that a step calls it, before anything is installed for them.
+        """
+        reachable = await self._reachable(names, {})
+        tools = list(reachable.values())
         for tool in tools:
             if tool.server == OWN_SERVER or not tool.is_for(self.caller):
                 raise CallError(Code.FORBIDDEN, f"{self._title} may not call {tool.full_name}. Nothing was done.")
             if tool.refusal:
                 raise tool.refusal.with_traceback(None)
+        if check:
+            check(reachable)
         for server, name in {tool.upstream: tool.full_name for tool in reversed(tools) if tool.upstream}.items():
             await self._supervisor.ensure_installed(server, self.caller, name)
 
@@ -93,8 +99,9 @@ class Run:
             if tool.server == OWN_SERVER:
                 raise CallError(Code.FORBIDDEN, f"{tool.full_name} is the gateway's own. Call a server's tool.")
             await wait_for_turn(tool, arguments)
-            taken = await self.compute(_as_taken, arguments, tool, spellings)
-            result = await self._pipeline.call(tool, taken, self._stepper)
+            if isinstance(arguments, dict) and not all(isinstance(one, str) for one in arguments.values()):
+                arguments = await self.compute(_as_taken, arguments, tool, spellings)
+            result = await self._pipeline.call(tool, arguments, self._stepper)
         except UnknownName as error:
             raise CallError(Code.UNKNOWN_TOOL, error.message) from error
         except RpcError as error:
@@ -133,21 +140,18 @@ class Run:
         else:
             self._more_warnings += 1
 
-    async def _reachable(self, names: Iterable[str], found: dict[str, Tool]) -> list[Tool]:
+    async def _reachable(self, names: Iterable[str], found: dict[str, Tool]) -> dict[str, Tool]:
         for name in names:
-            tool = await self._pipeline.lookup.tool(name, self.caller)
-            if tool.full_name not in found:
-                found[tool.full_name] = tool
-                await self._reachable(tool.calls, found)
-        return list(found.values())
+            if name not in found:
+                found[name] = await self._pipeline.lookup.tool(name, self.caller)
+                await self._reachable(found[name].calls, found)
+        return found
 
     def _pass_on(self, params: Json) -> None:
         if params.get("message"):
             self.caller.report(str(params["message"]))
 
 
-def _as_taken(arguments: Any, tool: Tool, spellings: Spellings) -> Any:
-    if not isinstance(arguments, dict):
-        return arguments
+def _as_taken(arguments: Json, tool: Tool, spellings: Spellings) -> Json:
     texts = [name for name, schema in properties_of(tool.input_schema).items() if takes_only_text(schema)]
     return arguments | {name: spellings.text_of(arguments[name]) for name in texts if arguments.get(name) is not None}

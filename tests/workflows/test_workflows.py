@@ -32,7 +32,13 @@ CRASH = {
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     world = World(tmp_path_factory.mktemp("workflows"))
-    world.configure({"kid": world.child("kid")}, {"workflows": {"greet": GREET}}, maxConcurrentCalls=1)
+    closed = {"type": "object", "properties": {"url": {}}, "additionalProperties": False}
+    servers = {
+        "kid": world.child("kid"),
+        "strict": world.child("strict", tools=[{"name": "get", "inputSchema": closed}]),
+    }
+    workflows = {"greet": GREET, "wrong": {"steps": [{"tool": "kid.echo"}]}}
+    world.configure(servers, {"workflows": workflows}, maxConcurrentCalls=1)
     with world.stack:
         yield world.connect()
 
@@ -116,6 +122,13 @@ def test_a_failure_names_the_step_and_what_was_done(client):
         (lookup(2, when="first.key > 0"), "write a literal as `5`"),
         (lookup(2, when="first.key == true"), "write a literal as `5`"),
         ({"tool": "kid.echo", "argumnets": {}}, "argumnets"),
+        (lookup("{{ split(first) }}"), "to_string, type, urlencode, values"),
+        (lookup("{{ join(first) }}"), "join() takes 2 arguments, not 1"),
+        ({"tool": "kid.echo", "arguments": {"txt": "{{ first }}"}}, "'text' is missing; there is no argument 'txt'"),
+        ({"steps": [{"tool": "kid.lookup", "arguments": {"seconds": "soon"}}]}, "in step 2.1 (kid.lookup), 'seconds'"),
+        ({**CRASH, "onError": {"tool": "workflow.greet"}}, "in step 2.onError (workflow.greet), the argument 'who'"),
+        ({"tool": "strict.get", "arguments": {"uri": "{{ first }}"}}, "no argument 'uri' (did you mean 'url'?)"),
+        ({"tool": "workflow.wrong"}, "it calls workflow.wrong, where, in step 1 (kid.echo)"),
         ({"value": 1, "until": "result"}, "needs 'repeat'"),
         ({"value": 1, "repeat": 10**6}, "repeat"),
     ],
@@ -141,6 +154,20 @@ def test_a_wrong_definition_is_refused_before_its_first_step(client, step, advic
 )
 def test_a_wrong_value_fails_its_step(client, step, advice):
     assert advice in text(run(client, step))
+
+
+def test_a_doubtful_argument_that_cannot_fail_the_run_is_warned_of(client):
+    result = run(client, {"tool": "kid.lookup", "arguments": {"kye": 1}}, {"tool": "kid.echo", "onError": {"value": 2}})
+    assert value(result) == {"result": 2}
+    assert "step 1 (kid.lookup): there is no argument 'kye' (did you mean 'key'?)" in text(result)
+    assert "always leads to onError: in step 2 (kid.echo)" in text(result)
+
+
+def test_a_filter_reads_the_inputs_and_a_misspelt_one_is_refused(client):
+    given = {"inputs": {"min": 1}, "inputSchema": {"type": "object", "properties": {"min": {}}}}
+    rows = {"value": [{"p": 1}, {"p": 2}], "output": "rows"}
+    assert output(client, rows, {"value": "{{ rows[?p > inputs.min] }}"}, **given) == [{"p": 2}]
+    assert "has only min" in text(run(client, rows, {"value": "{{ rows[?p > inputs.mni] }}"}, **given))
 
 
 def test_parallel_items_are_bounded_and_a_cancelled_run_stops_them(world):
