@@ -152,7 +152,7 @@ class BuiltinTools:
                 "run_script",
                 self._run_script,
                 _SCRIPT_LESSON,
-                {"code": {"type": "string"}, "inputs": _OBJECT},
+                {"code": {"type": "string"}, "inputs": _OBJECT} | background.ARGUMENT,
                 ["code"],
                 _ANYTHING,
             ),
@@ -180,7 +180,8 @@ class BuiltinTools:
     async def _describe(self, arguments: Json, caller: Caller) -> Json:
         registry = self._view(caller).registry
         await registry.settled()
-        return result_of(registry.describe(registry.tool(arguments["name"], caller)))
+        tool = registry.tool(arguments["name"], caller)
+        return result_of(registry.describe(tool, self._replies.pipeline.shapes.seen(tool, caller)))
 
     async def _call(self, arguments: Json, caller: Caller) -> Json:
         return await self._replies.call(arguments["name"], arguments.get("arguments"), caller)

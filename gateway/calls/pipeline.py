@@ -20,6 +20,7 @@ from gateway.calls.lookup import Lookup
 from gateway.calls.rate import LimitCallerRate, LimitServerRate
 from gateway.calls.record import Record
 from gateway.calls.restarts import TellOfRestarts
+from gateway.calls.shapes import LearnShapes
 from gateway.calls.slots import TakeSlots
 from gateway.context import Caller
 from gateway.errors import CallError, Code
@@ -39,6 +40,7 @@ class Pipeline:
         self.noter = NoteActivity(activity, registries)
         self.lookup = Lookup(registries, supervisor, self.noter)
         self.record = Record()
+        self.shapes = LearnShapes()
         self.breaker = Breaker()
         self.slots = TakeSlots()
         self.resolver = ResolveReferences(references)
@@ -54,6 +56,7 @@ class Pipeline:
             self.resolver,
             validate,
             approve,
+            self.shapes,
             run_local,
         ]
         recall: list[Stage] = [PublishLinks(registries), TellOfRestarts(), self.cache]

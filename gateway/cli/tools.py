@@ -139,7 +139,7 @@ def _print_tool(tool: dict[str, Any]) -> None:
     if rows:
         print_table(("ARGUMENT", "TYPE", "DEFAULT", "DESCRIPTION"), rows)
         print()
-    facts = ("listed_name", "category", "state", "cost", "requires_auth", "rate_limit")
+    facts = ("returns", "listed_name", "category", "state", "cost", "requires_auth", "rate_limit")
     for fact in (fact for fact in facts if tool.get(fact)):
         print(printable(f"{fact.replace('_', ' ').capitalize()}: {tool[fact]}"))
     for example in tool["examples"]:

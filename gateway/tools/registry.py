@@ -17,6 +17,7 @@ from gateway.tools.examples import Examples
 from gateway.tools.file_watch import FileWatch
 from gateway.tools.pins import Pins
 from gateway.tools.resources import Resources
+from gateway.tools.shapes import shape_of
 from gateway.tools.tool import OWN_SERVER, Tool
 
 
@@ -148,15 +149,16 @@ class Registry:
             raise self.unknown_tool(name, caller)
         return tool
 
-    def describe(self, tool: Tool) -> Json:
-        """The tool, and how things stand with its server."""
+    def describe(self, tool: Tool, results_seen: Sequence[Json] = ()) -> Json:
+        """The tool, the shape of its value, and how things stand with its server."""
         if tool.refusal:
             raise tool.refusal.with_traceback(None)
+        described = {**tool.describe(), "returns": shape_of(tool.output_schema, tool.examples, results_seen)}
         if (server := tool.upstream) is None:
-            return {**tool.describe(), "installed": True}
+            return {**described, "installed": True}
         snapshot = server.snapshots.snapshot
         return {
-            **tool.describe(),
+            **described,
             "installed": self.is_installed(server),
             "state": self._supervisor.state_of(server),
             **({"server_instructions": snapshot.instructions} if snapshot and snapshot.instructions else {}),
