@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.client import code, text, value
 from tests.support.package import LocalPackage
-from tests.support.world import World, accept, eventually, is_alive
+from tests.support.world import World, accept, decline, eventually, is_alive
 
 pytestmark = pytest.mark.slow
 
@@ -63,6 +63,9 @@ print("got", len(found))
     ("script", "expected"),
     [
         ("async def main():\n  return await call('kid_echo', {'text': 'a'})\nasyncio.run(main())", "a"),
+        ("if 1:\n  await  call('kid.append')\n  x = 'é', f'{await call(\"kid.echo\", text=1)}', 'await call('\nx",
+         ["é", "1", "await call("]),
+        ("async def call(n): return n + 1\nawait call(1)", 2),
         ("use = call\nreturn await use('kid.echo', text=5)", "5"),
         ("(await call('kid.lookup', name='n', tool_name=(1, 2)))['name']", "n"),
         ("next(n for n in [1, 2] if n > 1), next((n for n in []), None), next(iter({3: 4}))", [2, None, 3]),
@@ -162,9 +165,25 @@ def test_references_work_as_arguments_and_as_inputs_and_a_large_value_becomes_on
     assert output(client, script, {"text": ref}) == [40_000, 40_000]
 
 
-def test_half_an_emoji_does_not_stop_a_script(client):
+def test_describe_shows_the_shape_of_what_call_gives_once_a_result_has(client):
+    def shape(name):
+        return value(client.call("gateway_describe_tool", {"name": name}))["returns"]
+
+    assert shape("kid.blob") is None
+    for rows in ('[{"a": "private"}]', '[{"a": null, "b": [1]}]'):
+        run(client, f"await call('kid.blob', size=1, unit='{rows}')")
+    assert shape("kid.blob") == "{a: string|null, b?: number[]}[]"
+
+
+def test_a_script_in_the_background_is_read_by_its_reference(client):
+    started = client.call("gateway_run_script", {"code": "await call('kid.echo', text='hi')", "background": True})
+    assert value(client.call("gateway_read_result", {"ref": value(started)["ref"]}))["value"] == "hi"
+
+
+@pytest.mark.parametrize("call", ["call", "[call][0]"], ids=["blocking", "as a future"])
+def test_half_an_emoji_does_not_stop_a_script(client, call):
     half = {"content": [{"type": "text", "text": '["a\\ud83d"]'}]}
-    script = "await call('kid.mirror', result=inputs['result']), inputs['half']"
+    script = f"await {call}('kid.mirror', result=inputs['result']), inputs['half']"
     assert output(client, script, {"result": half, "half": "\ud83d"}) == [["a\ufffd"], "\ufffd"]
 
 
@@ -215,15 +234,17 @@ def test_the_command_runs_a_file_as_an_editor_saved_it(home):
     assert (done.stdout, "about to greet" in done.stderr) == ("Zoë x3\n", True)
 
 
-def test_only_computing_counts_as_time_and_consent_is_asked_at_the_call(world):
+def test_only_computing_counts_as_time_and_approval_and_consent_are_asked_at_the_call(world):
     def slowly(method, params):
         client.call("kid.sleep", {"seconds": 1.2})
         return accept(method, params)
 
     servers = {"kid": world.child("kid"), "fresh": LocalPackage(world.folder / "package").entry}
-    client = world.configure(servers, scriptLimits={"seconds": 1}).connect(answer=slowly)
-    assert output(client, "await call('fresh.echo', text='hi')") == "hi"
-    assert [one["method"] for one in client.questions].count("elicitation/create") == 1
+    client = world.configure(servers, scriptLimits={"seconds": 1}, ask=["kid.append"]).connect(answer=slowly)
+    assert output(client, "await call('kid.append')\nawait call('fresh.echo', text='hi')") == "hi"
+    assert [one["method"] for one in client.questions].count("elicitation/create") == 2
+    client.answer = decline
+    assert code(run(client, "await call('kid.append')")) == "approval_declined"
     for loop in ("pass", "quote('a')"):
         failed = run(client, f"try:\n  while True: {loop}\nexcept Exception: pass")
         assert (code(failed), "line 2" in text(failed)) == ("timeout", True), text(failed)

@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 
 from gateway.errors import CallError, Code
-from gateway.settings.scripts import syntax_tree
 
 MODULES = (
     "asyncio base64 bisect collections copy csv dataclasses datetime decimal fnmatch functools hashlib html itertools "
@@ -49,12 +48,8 @@ def with_advice(problem: str) -> str:
     return f"{problem.rstrip('.')}. {advice}" if advice else problem
 
 
-def refuse_late_failures(code: str) -> None:
+def refuse_late_failures(tree: ast.Module) -> None:
     """Raises ScriptError for a mistake that would show only after calls were made, or never."""
-    try:
-        tree = syntax_tree(code)
-    except SyntaxError:  # Monty has the last word, since it may know a newer Python than this one.
-        return
     for line, problem in sorted(_late_failures(tree)):
         raise ScriptError(line, Code.INVALID_ARGUMENTS, problem)
 

@@ -23,8 +23,10 @@ import pydantic_monty as monty
 from gateway.errors import CallError, Code
 from gateway.protocol.codec import Json
 from gateway.settings.models import ScriptLimits
+from gateway.settings.scripts import syntax_tree
 from gateway.workflows.expressions import bounded
 from gateway.workflows.scripts import modules
+from gateway.workflows.scripts.awaits import without_awaits
 from gateway.workflows.scripts.mistakes import ScriptError, refuse_late_failures, with_advice
 from gateway.workflows.scripts.values import as_json, well_formed
 
@@ -33,6 +35,8 @@ MAX_SLEEP_SECONDS = 300
 _SCRIPT_FILE = "<python-input-1>"
 _MAX_ERROR_CHARS = 5000
 _HOW_TO_CALL = 'write call("server.tool", name=value, ...)'
+
+_Results = dict[int, monty.ExternalSettledResult]
 
 
 class Host(Protocol):
@@ -49,10 +53,13 @@ class Sandbox:
     def __init__(self, code: str, limits: ScriptLimits, host: Host) -> None:
         self._code = code
         self._encoded = code.encode(errors="replace")
+        self._blocking: set[int] = set()
         self._limits = limits
         self._host = host
         self._loop = asyncio.get_running_loop()
         self._settled: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[tuple[int, Any]] = queue.SimpleQueue()
+        """Of calls that block. Other calls and sleeps end up in `_settled`."""
         self._is_stopped = threading.Event()
         self._worker: psutil.Process | None = None
         self._line = 1
@@ -71,13 +78,17 @@ class Sandbox:
         finally:
             thread.shutdown(wait=False)
             self._is_stopped.set()
-            self._settled.put((-1, None))
+            for waited_on in (self._settled, self._answers):
+                waited_on.put((-1, None))
             if worker := self._worker:
                 with contextlib.suppress(psutil.Error):
                     worker.kill()
 
     def _run(self, inputs: Json) -> Any:
-        refuse_late_failures(self._code)
+        with contextlib.suppress(SyntaxError):  # Monty has the last word, and may know a newer Python than this one.
+            tree = syntax_tree(self._code)
+            refuse_late_failures(tree)
+            self._encoded, self._blocking = without_awaits(self._code, tree)
         limits: monty.ResourceLimits = {
             "max_feed_duration_secs": self._limits.seconds,
             "max_memory": self._limits.memory_mb << 20,
@@ -98,7 +109,7 @@ class Sandbox:
             self._worker = None
 
     def _drive(self, session: monty.MontySession, inputs: Json) -> Any:
-        self._check_going_on()
+        self._check_not_stopped()
         paused = session.feed_start(
             self._encoded.decode(),
             inputs={"inputs": well_formed(inputs)},
@@ -109,7 +120,9 @@ class Sandbox:
         while not isinstance(paused, monty.MontyComplete):
             if paused.position.filename == _SCRIPT_FILE:
                 self._line = self._encoded.count(b"\n", 0, paused.position.start) + 1
-            self._check_going_on()
+            self._check_not_stopped()
+            if time.thread_time() > self._limits.seconds:  # Monty's own clock stands still while this thread works.
+                raise self._out_of_time()
             paused = self._answer(paused)
         try:
             return bounded(as_json(paused.output))
@@ -118,11 +131,9 @@ class Sandbox:
         except CallError as error:
             raise ScriptError(None, error.code, error.message) from None
 
-    def _check_going_on(self) -> None:
+    def _check_not_stopped(self) -> None:
         if self._is_stopped.is_set():
             raise ScriptError(self._line, Code.SCRIPT_FAILED, "It was cancelled.")
-        if time.thread_time() > self._limits.seconds:  # Monty's own clock stands still while this thread works.
-            raise self._out_of_time()
 
     def _answer(self, paused: monty.SyncSnapshot) -> monty.SyncSnapshot:
         assert not isinstance(paused, monty.MontyComplete)
@@ -130,25 +141,30 @@ class Sandbox:
             return self._hand_over(paused)
         if isinstance(paused, monty.FunctionSnapshot):
             if paused.function_name in ("call", _called_by_another_name.__name__):
-                return paused.resume(self._start_call(paused))
+                return self._call(paused)
             if paused.function_name in ("time.sleep", "asyncio.sleep"):
                 return paused.resume(self._sleep(paused))
         return paused.resume_auto()
 
-    def _start_call(self, paused: monty.FunctionSnapshot) -> monty.ExternalResult:
-        if (calls := self._calls + 1) > self._limits.calls:
+    def _call(self, paused: monty.FunctionSnapshot) -> monty.SyncSnapshot:
+        if self._calls >= self._limits.calls:
             advice = "Split the work, or raise scriptLimits.calls."
             raise ScriptError(self._line, Code.TOO_LARGE, f"A script may make {self._limits.calls:,} calls. {advice}")
         try:
             name, arguments = _name_and_arguments(paused.args, paused.kwargs)
         except (ValueError, CallError) as error:
-            return {"exception": TypeError(f"call() cannot be made: {error}")}
-        number = paused.call_id
-        self._calls, self.unanswered[number] = calls, self._line
+            return paused.resume({"exception": TypeError(f"call() cannot be made: {error}")})
+        number, place = paused.call_id, paused.position
+        self._calls += 1
+        self.unanswered[number] = self._line
+        is_blocking = place.start in self._blocking and place.filename == _SCRIPT_FILE
+        outcomes = self._answers if is_blocking else self._settled
         self._loop.call_soon_threadsafe(
-            self._host.start_call, self._line, name, arguments, lambda outcome: self._settled.put((number, outcome))
+            self._host.start_call, self._line, name, arguments, lambda outcome: outcomes.put((number, outcome))
         )
-        return {"future": ...}
+        if not is_blocking:
+            return paused.resume({"future": ...})
+        return _resumed(lambda results: paused.resume(results[number]), self._results([outcomes.get()]))
 
     def _sleep(self, paused: monty.FunctionSnapshot) -> monty.ExternalResult:
         seconds = paused.args[0]
@@ -163,12 +179,15 @@ class Sandbox:
 
     def _hand_over(self, paused: monty.FutureSnapshot) -> monty.SyncSnapshot:
         """Wait until a call or a sleep has ended, and give the script all that have."""
-        outcomes = dict([self._settled.get()])
+        outcomes = [self._settled.get()]
         while not self._settled.empty():
-            outcomes.update([self._settled.get()])
-        self._check_going_on()
-        results: dict[int, monty.ExternalSettledResult] = {}
-        for number, outcome in outcomes.items():
+            outcomes.append(self._settled.get())
+        return _resumed(paused.resume, self._results(outcomes))
+
+    def _results(self, outcomes: list[tuple[int, Any]]) -> _Results:
+        self._check_not_stopped()
+        results: _Results = {}
+        for number, outcome in outcomes:
             results[number] = {"return_value": outcome}
             if (line := self.unanswered.pop(number, None)) is not None:
                 self._last_active = time.monotonic()
@@ -176,12 +195,7 @@ class Sandbox:
                     text = well_formed(f"{outcome.code}: {outcome.message[:_MAX_ERROR_CHARS]}")
                     self._failures[text] = line, CallError(outcome.code, text.partition(": ")[2])
                     results[number] = {"exception": RuntimeError(text)}
-        try:
-            return paused.resume(results)
-        except monty.MontyRuntimeError as error:
-            if error.traceback() or "surrogates" not in str(error):  # With no traceback, the script is still paused.
-                raise
-        return paused.resume({n: well_formed(one) if "return_value" in one else one for n, one in results.items()})
+        return results
 
     def _explained(self, error: monty.MontyError) -> ScriptError:
         if not isinstance(error, monty.MontyRuntimeError | monty.MontySyntaxError):
@@ -209,6 +223,15 @@ class Sandbox:
         advice = f"Look for an endless loop{suspects}, or raise scriptLimits.seconds."
         problem = f"A script may compute for {self._limits.seconds:g} s. {advice}"
         return ScriptError(self._line, Code.TIMEOUT, problem, is_exact=False)
+
+
+def _resumed(resume: Callable[[_Results], monty.SyncSnapshot], results: _Results) -> monty.SyncSnapshot:
+    try:
+        return resume(results)
+    except monty.MontyRuntimeError as error:
+        if error.traceback() or "surrogates" not in str(error):  # With no traceback, the script is still paused.
+            raise
+    return resume({number: well_formed(one) if "return_value" in one else one for number, one in results.items()})
 
 
 def _called_by_another_name() -> None:
