@@ -16,6 +16,7 @@ NODE_22 = "node@22.23.3"
 
 TIME = "mcp-server-time==2026.10.19"
 GIT = "mcp-server-git==2026.10.19"
+DJANGO = ("django==5.2.20", "asgiref==3.14.0", "sqlparse==0.6.1")
 FASTMCP = "fastmcp==4.2.10"
 OPENAI_AGENTS = "openai-agents==0.24.0"
 TORCH = "torch==2.13.0"
