@@ -19,6 +19,8 @@ GIT = "mcp-server-git==2026.10.19"
 DJANGO = ("django==5.2.20", "asgiref==3.14.0", "sqlparse==0.6.1")
 FASTMCP = "fastmcp==4.2.10"
 OPENAI_AGENTS = "openai-agents==0.24.0"
+PELICAN = "pelican==4.12.0"
+SCRAPY = "scrapy==2.19.0"
 TORCH = "torch==2.13.0"
 SENTENCE_TRANSFORMERS = "sentence-transformers==6.3.0"
 TOKENIZERS_1 = "tokenizers==1.0.0"

@@ -10,6 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 from gateway_common.reading.article import main_text, title_of
 from gateway_common.reading.feeds import FEED_LINKS, read_feed
 from gateway_common.reading.links import document_base
+from gateway_common.reading.markdown import markdown_of
 from gateway_common.reading.notices import Notices, find_notices, notices_in
 from gateway_common.reading.page import Page
 from gateway_common.reading.text import block_text
@@ -24,6 +25,7 @@ are lists of pages, and a guess is a place where a sitemap often is."""
 
 Links = dict[str, Kind]
 
+_FOOTERS = ":is(footer, [role=contentinfo], #footer, .footer):not(body, :has(main, article, h1))"
 # What changes with every build or request, though it stands in the main content.
 _STAMP = re.compile(
     r"^\W{0,4}(?:(?:this )?(?:page|site|document) (?:was )?)?"
@@ -61,7 +63,8 @@ def read_markup(page: Page, url: str, plan: Plan, is_kept: bool) -> Reading:
         return Reading(links=listed, warnings=find_notices(page, url).warnings, is_list=True)
     notices, title, links = notices_in(tree, url, page.url or url), title_of(tree), _links(tree, page.url)
     if is_kept and not plan.links_only:
-        reading = read_text(title, main_text(tree, title, page.url, "markdown"))
+        footers = markdown_of([node.clone() for node in tree.css(_FOOTERS)], document_base(tree, page.url))
+        reading = read_text(title, main_text(tree, title, page.url, "markdown"), footers)
     else:
         reading = _hashed(title, block_text(tree.body) if tree.body else "")
     if is_kept and plan.template:
@@ -72,8 +75,11 @@ def read_markup(page: Page, url: str, plan: Plan, is_kept: bool) -> Reading:
     return replace(reading, links=links, notices=notices, source_digest=_hash(page.html))
 
 
-def read_text(title: str, markdown: str) -> Reading:
-    return replace(_hashed(title, markdown), markdown=markdown, passages=split(markdown))
+def read_text(title: str, markdown: str, footers: str = "") -> Reading:
+    """A wordy footer under a short text can pass for main content, and must not count as a change even then."""
+    ignored = set(footers.splitlines())
+    own = "\n".join(line for line in markdown.splitlines() if line not in ignored)
+    return replace(_hashed(title, own), markdown=markdown, passages=split(markdown))
 
 
 def read_lines(text: str) -> Reading:

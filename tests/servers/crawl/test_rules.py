@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from gateway.deadline import MAX_RENEWALS
 from gateway.settings.manifests import manifests
 from gateway_common.errors import ToolError
+from gateway_common.reading.page import Page
 from gateway_crawl import passages, traps
 from gateway_crawl.addresses import canonical
 from gateway_crawl.plan import Plan
-from gateway_crawl.reading import read_text
+from gateway_crawl.reading import read_markup, read_text
 from gateway_crawl.scope import Scope, check_patterns, folder_for
 from gateway_crawl.settings import Settings
 
@@ -100,6 +101,17 @@ def test_a_table_of_figures_gets_a_longer_run_than_a_calendar():
 )
 def test_what_counts_as_a_change(before, after, is_same):
     assert (read_text("T", before).digest == read_text("T", after).digest) == is_same
+
+
+@pytest.mark.parametrize("footer", ["<footer>{}</footer>", "<div class=footer>{}</div>"])
+def test_a_footer_that_outweighs_the_text_is_no_change(footer):
+    def digest(text, visitor):
+        words = f"<p>You are visitor {visitor} of this site, which three people keep up in their spare time.</p>"
+        return read_markup(
+            Page(f"<h1>Hours</h1><p>{text}</p>{footer.format(words)}", DOCS), DOCS, Plan(url=DOCS), True
+        ).digest
+
+    assert digest("Open at 9", 1) == digest("Open at 9", 2) != digest("Open at 8", 2)
 
 
 def test_passages_follow_headings_but_not_those_in_code():
