@@ -63,42 +63,56 @@ def world(tmp_path_factory, site):
         "search": {"engines": {"searxng": {"base_url": site.origin}}, "engine_order": ["searxng"]},
     }
     servers = {name: {**entry, "config": configs.get(name, {})} for name, entry in default["mcpServers"].items()}
+    workflows = default["workflows"] | {"scrape": {"use": "scrape_behind_login"}}
     with world.stack:
-        yield world.configure(servers, {"workflows": default["workflows"]}, autoDownload=True)
+        yield world.configure(servers, {"workflows": workflows}, autoDownload=True)
 
 
-def run(world, name, status=0, **inputs):
-    return world.json("workflows", "run", name, "--args", json.dumps(inputs), status=status)
+@pytest.fixture(scope="module")
+def client(world):
+    """One for all tests, so that each server and the browser start once."""
+    return world.connect()
 
 
-def test_tables_to_database(world, site):
+def run(client, name, **inputs):
+    return value(client.call(f"workflow.{name}", inputs))
+
+
+def run_for_long(client, name, inputs):
+    """On a busy machine this outlasts the client's patience with one request."""
+    reply = value(client.call("gateway_call_tool", {"name": name, "arguments": inputs, "background": True}))
+    while reply.get("status") == "running":
+        reply = value(client.call("gateway_read_result", {"ref": reply["ref"]}))
+    return reply
+
+
+def test_tables_to_database(client, site):
     url = site.add(
         "/tables", "<table><tr><th>a<tr><td>it's é</table><script>x</script><table><tr><th>b<tr><td>2</table>"
     )
-    assert run(world, "tables_to_database", url=url)["tables"] == 2
-    rows = world.json("tools", "call", "storage.sql_query", "sql=SELECT data FROM scraped_data")["rows"]
+    assert run(client, "tables_to_database", url=url)["tables"] == 2
+    rows = value(client.call("storage.sql_query", {"sql": "SELECT data FROM scraped_data"}))["rows"]
     assert [json.loads(row["data"])["rows"] for row in rows] == [[["it's é"]], [["2"]]]
     assert "é" in rows[0]["data"]
 
 
-def test_search_and_summarize(world):
-    found = run(world, "search_and_summarize", query="folded widgets", max_length=100)
+def test_search_and_summarize(client):
+    found = run(client, "search_and_summarize", query="folded widgets", max_length=100)
     assert found["title"] == "Folded widgets"
     assert found["summary"] in SENTENCES
 
 
-def test_extract_and_save(world):
+def test_extract_and_save(client):
     html = "<li><b class=name>Lamp</b><i class=price>$5</i><li><b class=name>Desk</b>"
     schema = {"name": {"type": "string"}, "price": {"type": "string", "required": True}}
     outcome = run(
-        world, "extract_and_save", html=html, selector="li", fields=FIELDS, schema=schema, target="items.json"
+        client, "extract_and_save", html=html, selector="li", fields=FIELDS, schema=schema, target="items.json"
     )
     assert json.loads(Path(outcome["location"]).read_text()) == [{"name": "Lamp", "price": "$5"}]
     assert "price" in str(outcome["errors"])
 
 
-def test_render_and_extract_gives_each_run_its_own_page(world, site):
-    client = world.connect()
+def test_render_and_extract_gives_each_run_its_own_page(client, site):
     inputs = {"url": f"{site.origin}/public?page={{{{ item }}}}", "selector": "li", "fields": FIELDS}
     step = {"tool": "workflow.render_and_extract", "arguments": inputs, "forEach": [7, 8], "parallel": 2}
     beside = client.start("workflow_render_and_extract", inputs | {"url": f"{site.origin}/public?page=9"})
@@ -107,7 +121,7 @@ def test_render_and_extract_gives_each_run_its_own_page(world, site):
     assert [rows[0] for rows in pages] == [{"name": f"Lamp {page}", "price": f"${page}.50"} for page in (7, 8, 9)]
 
 
-def test_200_pages_behind_a_login_go_into_a_csv_and_a_lost_page_fails_the_run(world, site):
+def test_200_pages_behind_a_login_go_into_a_csv_and_a_lost_page_fails_the_run(world, client, site):
     inputs = {
         "login_url": f"{site.origin}/login",
         "username": "ada",
@@ -116,15 +130,14 @@ def test_200_pages_behind_a_login_go_into_a_csv_and_a_lost_page_fails_the_run(wo
         "fields": FIELDS,
     }
     page_url = f"{site.origin}/shop?page={{page}}"
-    done = run(world, "scrape_behind_login", page_url=page_url, pages=200, wait_for="load", **inputs)
+    done = run_for_long(client, "workflow.scrape", {**inputs, "page_url": page_url, "pages": 200, "wait_for": "load"})
     with Path(done["location"]).open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert rows[::2] == [{"name": f"Lamp {page}", "price": f"${page}.50"} for page in range(1, 201)]
     assert not any(row["name"].startswith("=") for row in rows)
 
-    failed = run(
-        world, "scrape_behind_login", 1, page_url=f"{site.origin}/shop?page={{page}}&broken", pages=3, **inputs
-    )
+    broken = json.dumps({**inputs, "page_url": f"{page_url}&broken", "pages": 3})
+    failed = world.json("workflows", "run", "scrape_behind_login", "--args", broken, status=1)
     assert "1 of 3 pages were lost, and 4 records saved" in failed["message"]
     assert '"page":2' in failed["message"]
 
