@@ -74,6 +74,11 @@ class Installer:
         install = self._ledger.read().find(package, _revision(package))
         return install if install and (package.kind is Kind.LAUNCHER or self._folders.is_whole(install)) else None
 
+    def previous(self, package: Package) -> Install | None:
+        """The install that the package's last update replaced, if it is still whole."""
+        install = self._ledger.read().previous.get(record_key(package, _revision(package)))
+        return install if install and self._folders.is_whole(install) else None
+
     def is_ready(self, spec: ServerSpec) -> bool:
         return spec.package is None or self.find(spec.package) is not None
 
@@ -106,8 +111,7 @@ class Installer:
         if package := spec.package:
             async with self._folders.changing(package.key):
                 key, current = record_key(package, _revision(package)), self.find(package)
-                previous = self._ledger.read().previous.get(key)
-                if previous and self._folders.is_whole(previous):
+                if previous := self.previous(package):
                     self._record(previous.model_copy(update={"key": key}), current)
                     return
         raise GatewayError(f"No earlier version of {spec.name!r} is kept. To get one, name it in the server's entry.")

@@ -37,8 +37,10 @@ class Overview:
         def described(status: ServerStatus) -> Json:
             spec, server = registry.config.servers[status.name], registry.servers.get(status.name)
             sign_in = registry.config.source.command("servers", "login", spec.name)
+            previous = spec.package and self._manager.supervisor.installer.previous(spec.package)
             return {
                 **asdict(status),
+                "previous_version": previous.version if previous else None,
                 "tokens": tokens.get(spec.name),
                 "is_listed": server is not None and view.lists_tools_of(server),
                 "is_remote": bool(spec.entry.url),

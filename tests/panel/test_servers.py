@@ -183,8 +183,10 @@ def test_a_server_is_installed_updated_and_rolled_back(page, daemon, config):
     add_wheel(wheels := daemon.world.folder / "wheels", "1.0")
     daemon.act("add", entries={"packed": json.dumps(from_wheels(wheels))})
     button(daemon.open(page, "servers?name=packed"), "Install").click()
+    expect(button(page, "Skip")).to_be_focused()
     button(page, "Download and install").click()
     expect(page.get_by_text("Installed packed.")).to_be_visible(timeout=120_000)
+    expect(button(page, "Roll back")).to_have_count(0)
     add_wheel(wheels, "2.0")
     button(page, "Update").click()
     expect(page.get_by_text("Updated packed to 2.0.")).to_be_visible(timeout=120_000)
@@ -225,6 +227,16 @@ def test_a_mistake_in_the_config_is_shown_with_its_line_until_it_is_mended(page,
     workflow.unlink()
     config.write_text(good)
     expect(problems).to_have_count(0)
+
+
+def test_a_broken_server_says_why_until_it_is_mended(page, daemon, config):
+    daemon.act("add", entries={"frail": json.dumps(daemon.world.child("frail", "--exit-at-start"))})
+    button(daemon.open(page, "servers?name=frail"), "Start").click()
+    expect(page.locator("#server-notices")).to_contain_text("frail")
+    check_looks(page, "broken")
+    config.write_text(re.sub(r',\s*"--exit-at-start"', "", config.read_text()))
+    expect(page.locator("#server-tools")).to_contain_text("echo")
+    expect(page.locator("#server-notices")).to_be_empty()
 
 
 def test_only_the_owner_manages(page, daemon):

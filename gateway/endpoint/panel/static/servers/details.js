@@ -51,7 +51,7 @@ function title(server) {
     canRun && is_remote && !needs_sign_in && offer("Sign out", run("sign-out", () => `Signed out of ${name}.`)),
     canRun && installed && offer(state === "running" ? "Restart" : "Start", run("restart", () => `${name} is running.`), "needs-change"),
     hasInstall && offer("Update", run("update", updated)),
-    hasInstall && offer("Roll back", run("roll-back", ({ version }) => `Rolled ${name} back to ${version}.`)),
+    hasInstall && server.previous_version !== null && offer("Roll back", run("roll-back", ({ version }) => `Rolled ${name} back to ${version}.`)),
     server.can_test && offer("Test", () => openTool(name), ""),
     offer("Edit", () => editEntry(server)),
     offer(state === "disabled" ? "Switch on" : "Switch off", () => switchServer(server)),
@@ -130,9 +130,9 @@ function about(server, launch) {
     });
   const scope = element("select", { ariaLabel: "One process for", disabled: !may("manage"), onchange, key: "scope" }, ...options);
   return facts({
-    [server.is_remote ? "Address" : "Runs"]: launch && element("code", {}, launch),
+    [server.is_remote ? "Address" : "Runs"]: launch !== server.package && launch && element("code", {}, launch),
     Package: server.package,
-    Version: server.version,
+    Version: server.version && server.previous_version ? `${server.version} (before: ${server.previous_version})` : server.version,
     Project: server.project ?? "All",
     "One process for": scope,
     "In context": [toolsText(server), costText(server)].filter(Boolean).join(" · "),

@@ -91,5 +91,7 @@ export function dialog({ title, body = [], choices, className = "", signal }) {
   signal?.addEventListener("abort", () => node.close());
   document.body.append(node);
   node.showModal();
+  // On a tick box, an Enter that was meant for the page would choose the main button, which may be a consent.
+  if (document.activeElement.type === "checkbox") buttons[0].focus();
   return promise;
 }
