@@ -15,7 +15,7 @@ from gateway.management.status import ServerStatus
 from gateway.processes.memory import megabytes
 from gateway.protocol.codec import Json, dumps_text
 from gateway.runtime.instance import Instance
-from gateway.runtime.states import State
+from gateway.runtime.states import AT_REST
 from gateway.tools.catalog import tools_of
 from gateway.tools.view import ClientView
 
@@ -74,7 +74,7 @@ class Overview:
         return [
             {"pid": one.pid, "state": one.state, "clients": [_named(client) for client in _served_by(one)]}
             for one in instances
-            if one.state is not State.STOPPED
+            if one.state not in AT_REST
         ]
 
     def clients(self) -> list[Json]:

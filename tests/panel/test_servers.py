@@ -237,6 +237,7 @@ def test_a_broken_server_says_why_until_it_is_mended(page, daemon, config):
     config.write_text(re.sub(r',\s*"--exit-at-start"', "", config.read_text()))
     expect(page.locator("#server-tools")).to_contain_text("echo")
     expect(page.locator("#server-notices")).to_be_empty()
+    expect(page.locator(".toast")).to_have_count(0)
 
 
 def test_only_the_owner_manages(page, daemon):

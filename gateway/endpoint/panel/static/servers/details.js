@@ -69,7 +69,9 @@ async function perform(server, action, news) {
   try {
     toast(news(await act(action, placeOf(server), { onProgress })));
   } catch (error) {
-    if (!error.message.startsWith("consent_declined")) throw error;
+    // A failed start shows on the server's page, and unlike a toast that goes away once it is mended.
+    const isOnPage = error.message.startsWith("start_failed") && action !== "sign-in" && byId("one-server").checkVisibility() && keyOf(shown.server) === keyOf(server);
+    if (!isOnPage && !error.message.startsWith("consent_declined")) throw error;
   } finally {
     work.delete(keyOf(server));
     drawWork();
