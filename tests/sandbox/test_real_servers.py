@@ -6,8 +6,9 @@ import tarfile
 
 import pytest
 
+from tests.servers.support.site import Reply, Site
 from tests.support import pins
-from tests.support.client import code, text
+from tests.support.client import code, text, value
 from tests.support.indexes import add_wheel
 from tests.support.programs import require
 
@@ -47,6 +48,24 @@ def test_the_browser_reaches_only_listed_domains(machine, sites):
     assert "Tides" in listed
     assert "Tides" not in other
     assert "403" in other
+
+
+def test_a_login_a_download_and_an_upload_work_between_sandboxed_servers(machine):
+    require("chromium", "install Chromium")
+    outbox, inbox, local = machine.project("outbox"), machine.folder / "inbox", {"allow_localhost": True}
+    (outbox / "note.txt").write_text("A note")
+    folders = {"allowed_dirs": [str(outbox)], "download_dir": str(inbox)}
+    servers = {"web": {"use": "browser", "config": local | folders}, "http": {"use": "http", "config": local}}
+    client = machine.configure(servers, sandbox=True, **PATIENT).connect()
+    with Site() as site:
+        form = "<input type=file onchange='this.files[0].text().then(text => document.title = text)'><a href=/me>Me</a>"
+        url = site.add("/", Reply(form, headers={"Set-Cookie": "user=ada"}))
+        me = site.add("/me", lambda request: Reply(request.headers["Cookie"], headers={"Content-Type": "text/csv"}))
+        call(client, "web.navigate", url=url, session="shop")
+        assert value(call(client, "http.get", url=me, session="shop"))["text"] == "user=ada"
+        call(client, "web.upload_file", selector="input", paths=[str(outbox / "note.txt")], session="shop")
+        assert value(call(client, "web.click", selector="a", session="shop"))["title"] == "A note"
+    assert [path.read_text() for path in inbox.iterdir()] == ["user=ada"]
 
 
 def test_an_npm_install_script_has_the_servers_network_and_none_of_the_users_files(machine, sites):

@@ -12,6 +12,8 @@ INSPECTOR = "@modelcontextprotocol/inspector@2.12.0"
 CODEX = "@openai/codex@0.177.3"
 OPENCODE = "opencode-ai@1.19.5"
 SUPERGATEWAY = "supergateway@4.0.0"
+AG_GRID = "ag-grid-community@36.3.0"
+TABULATOR = "tabulator-tables@6.7.1"
 NODE_22 = "node@22.23.3"
 
 TIME = "mcp-server-time==2026.10.19"

@@ -1,13 +1,14 @@
 """Puts a value into a form's field, in the way that its kind takes one."""
 
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 import anyio
-from playwright.async_api import Locator, Page
+from playwright.async_api import Error, Locator, Page
 
 from gateway_browser.session import Session
-from gateway_common.browser.elements import find, matches
+from gateway_common.browser.elements import find_all
 from gateway_common.browser.failures import browser_step
 from gateway_common.errors import ToolError
 
@@ -31,6 +32,14 @@ _IS_COVERED = """element => {
   return !element.contains(element.getRootNode().elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
 }"""
 _IS_TAKEN = """(_, [type, value]) => Boolean(Object.assign(document.createElement("input"), {type, value}).value)"""
+# As a phone's keyboard sends them: with no key named, so that no shortcut runs and no mask types a character twice.
+_KEY_EVENTS = """element => {
+  const key = {key: "Unidentified", keyCode: 229, bubbles: true, cancelable: true, composed: true};
+  for (const type of ["keydown", "keypress", "keyup"]) {
+    const event = new KeyboardEvent(type, type === "keypress" ? {...key, keyCode: 0} : key);
+    (element.control ?? element).dispatchEvent(event);
+  }
+}"""
 _DATE_FORMS = {
     "date": "2030-12-31",
     "datetime-local": "2030-12-31T23:59",
@@ -44,6 +53,8 @@ _OPTIONS_SHOWN = 30
 @dataclass(frozen=True)
 class Field:
     selector: str
+    group: Locator
+    """All that the selector matches."""
     element: Locator
     kind: str
     is_native_box: bool
@@ -53,11 +64,13 @@ class Field:
 async def find_field(page: Page, selector: str, timeout: int) -> Field:
     """The first visible match, or else a hidden list or box, which sites hide to draw their own in its place."""
     try:
-        return await _described(selector, await find(page, selector, timeout / 1000), timeout)
+        group = await find_all(page, selector, timeout / 1000)
+        return await _described(selector, group, group.filter(visible=True).first, timeout)
     except ToolError as error:
         if error.code == "not_found":
             with suppress(ToolError):
-                hidden = await _described(selector, await find(page, selector, 0.5, visible=False), timeout)
+                group = await find_all(page, selector, 0.5, visible=False)
+                hidden = await _described(selector, group, group.first, timeout)
                 if hidden.kind == "select" or hidden.is_native_box:
                     return hidden
         raise
@@ -68,12 +81,15 @@ async def fill(session: Session, field: Field, text: str, secret: str | None, ti
         await choose(field, [text], timeout)
         return
     with browser_step(f"Filling {field.selector!r}", timeout / 1000, "action_failed"):
-        if secret is None and field.kind == "radio" and (radio := await _radio_called(session.page, field, text)):
+        if secret is None and field.kind == "radio" and (radio := await _radio_called(field, text)):
             await _tick(radio, True, field.is_native_box, timeout)
         elif not await field.element.is_enabled():
             raise _disabled(field)
         elif secret is not None:
-            await session.secrets.fill(field.element, secret, timeout)
+            async with _typing(field):
+                await session.secrets.fill(field.element, secret, timeout)
+        elif field.kind == "file":
+            raise ToolError("action_failed", f"{field.selector!r} takes a file. Use upload_file.")
         elif field.kind in _CHOICES:
             if text.lower() not in _TICKED:
                 raise ToolError("invalid_arguments", f"{field.selector!r} is a {field.kind}. Give true or false.")
@@ -82,7 +98,8 @@ async def fill(session: Session, field: Field, text: str, secret: str | None, ti
             if field.is_read_only:
                 await _unlock(field)
             await _check_date(field, text.strip())
-            await field.element.fill(text, timeout=timeout)
+            async with _typing(field):
+                await field.element.fill(text, timeout=timeout)
 
 
 async def choose(field: Field, wanted: list[str], timeout: int) -> list[str]:
@@ -104,19 +121,28 @@ async def choose(field: Field, wanted: list[str], timeout: int) -> list[str]:
     return [options[index][1] for index in indexes if options[index][0] in chosen]
 
 
-async def _described(selector: str, element: Locator, timeout: int) -> Field:
+async def _described(selector: str, group: Locator, element: Locator, timeout: int) -> Field:
     with browser_step(f"Reading {selector!r}", timeout / 1000, "action_failed"):
-        return Field(selector, element, *await element.evaluate(_DESCRIBE))
+        return Field(selector, group, element, *await element.evaluate(_DESCRIBE))
 
 
-async def _radio_called(page: Page, field: Field, text: str) -> Locator | None:
+@asynccontextmanager
+async def _typing(field: Field) -> AsyncIterator[None]:
+    """Filling presses no key, and many forms check a field only when one is released."""
+    element = await field.element.element_handle()
+    yield
+    with suppress(Error):  # The input may have loaded another page.
+        await element.evaluate(_KEY_EVENTS)
+        await element.dispose()
+
+
+async def _radio_called(field: Field, text: str) -> Locator | None:
     """The button with that value or label among the selector's matches. None where `text` only says on or off."""
-    group = await matches(page, field.selector)
-    options: list[Option] = await group.evaluate_all(_RADIOS)
+    options: list[Option] = await field.group.evaluate_all(_RADIOS)
     is_switch = text.lower() in _TICKED and (len(options) == 1 or text == "true")
     if is_switch and _index_of(text, options) is None:
         return None
-    return group.nth(_usable("radio group", text, options))
+    return field.group.nth(_usable("radio group", text, options))
 
 
 async def _tick(box: Locator, ticked: bool, is_native: bool, timeout: int) -> None:

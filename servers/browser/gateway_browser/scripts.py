@@ -36,14 +36,6 @@ async def run_script(session: Session, source: str, seconds: float) -> Any:
     if encoded is None:
         raise ToolError("too_large", f"The script's value is over {MAX_RESULT_CHARS:,} characters. Return a part.")
     try:
-        return _hidden(shallow(json.loads(encoded)), session)
+        return session.secrets.hide_within(shallow(json.loads(encoded)))
     except (RecursionError, ValueError):
         raise ToolError("too_complex", "The script's value is nested too deeply. Return a part.") from None
-
-
-def _hidden(value: Any, session: Session) -> Any:
-    if isinstance(value, dict):
-        return {session.secrets.hide(key): _hidden(item, session) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_hidden(item, session) for item in value]
-    return session.secrets.hide(value) if isinstance(value, str) else value

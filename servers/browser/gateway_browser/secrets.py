@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 from playwright.async_api import Error, JSHandle, Locator, Page
@@ -15,7 +16,10 @@ from gateway_common.text import well_formed
 
 MASK = "***"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-_CONCEAL = "field => field.style.setProperty('-webkit-text-security', 'disc', 'important')"
+_CONCEAL = """field => {
+  field.style.setProperty("-webkit-text-security", "disc", "important");
+  field.setAttribute("autocomplete", "off");  // Or going back to the page would fill it in again, in plain view.
+}"""
 _CONCEALED_VALUES = """fields => fields.map(field => (field.value ?? field.textContent).trim().replace(/\\s+/g, " "))"""
 
 
@@ -31,7 +35,10 @@ class Secrets:
     async def fill(self, field: Locator, name: str, milliseconds: float) -> None:
         secret = self.named(name)
         if await _any_alive(list(self._scripted.values())):
-            raise ToolError("forbidden", "A script has run on this page, so it gets no secret. Load it again first.")
+            raise ToolError(
+                "forbidden",
+                "A script has run on this page, so it gets no secret. Load it again, or close its tab.",
+            )
         # A handle stays with its document, so the page cannot move on between the check and the typing.
         element = await field.element_handle(timeout=milliseconds)
         frame = await element.owner_frame()
@@ -52,10 +59,33 @@ class Secrets:
     async def admit_script(self, page: Page) -> None:
         if not self._configured:
             return
-        if await _any_alive(self._holding):
-            raise ToolError("forbidden", "A secret was typed into this page, so no script runs. Load a page first.")
-        self._holding.clear()
+        await self.forget_closed_pages()
+        if self.was_typed:
+            raise ToolError(
+                "forbidden",
+                "A secret was typed into this page, so no script runs. Load a page in its tab, or close that.",
+            )
         self._scripted[page] = await page.evaluate_handle("document")
+
+    @property
+    def was_typed(self) -> bool:
+        return bool(self._holding)
+
+    async def forget_closed_pages(self) -> None:
+        if not await _any_alive(self._holding):
+            self._holding.clear()
+
+    def shorten(self, text: str, limit: int = 300) -> str:
+        """It is hidden first, since a secret that was cut in two would not be found."""
+        hidden = self.hide(text)
+        return hidden if len(hidden) <= limit else f"{hidden[:limit]}…"
+
+    def hide_within(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self.hide(key): self.hide_within(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.hide_within(item) for item in value]
+        return self.hide(value) if isinstance(value, str) else value
 
     def hide(self, text: str) -> str:
         for spellings in self._spellings:

@@ -1,15 +1,20 @@
-"""An open session: its tab, the pop-ups and dialogs that come up in it, and what to tell the caller of them."""
+"""An open session: its tab, what comes up in it, and what to tell the caller of them."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import NotRequired
 
 import anyio
-from playwright.async_api import Dialog, Download, Error, Page
+from playwright.async_api import Dialog, Error, Page
 from typing_extensions import TypedDict
 
+from gateway_browser.downloads import Downloads, Saved
+from gateway_browser.logs import ConsoleLog, RequestLog
+from gateway_browser.rows.collecting import Collector
 from gateway_browser.secrets import Secrets
 from gateway_browser.settings import Settings
+from gateway_browser.tabs import Tabs
 from gateway_common.browser import Tab
 from gateway_common.browser.activity import Activity
 from gateway_common.browser.captcha import find_captcha
@@ -20,59 +25,71 @@ _SETTLE_SECONDS = 3
 _PROBE_SECONDS = 10
 _STALLED_PROBE_SECONDS = 2
 _MAX_WARNINGS = 10
-_MAX_PAGES = 10
 
 
 class PageState(TypedDict):
     url: str
     title: str
     status: int | None
+    tab: NotRequired[int]
+    downloads: NotRequired[list[Saved]]
     captcha: NotRequired[str]
     warnings: NotRequired[list[str]]
 
 
 class Session:
-    def __init__(self, tab: Tab, settings: Settings) -> None:
+    def __init__(self, tab: Tab, settings: Settings, download_folder: Path) -> None:
         self.tab = tab
         self.secrets = Secrets(settings.secrets)
         self.activity = Activity(tab.context)
+        self.tabs = Tabs(tab, self.tell, self.secrets.shorten)
+        self.downloads = Downloads(tab, download_folder, settings.max_download_bytes, self.tell, self.secrets.shorten)
+        self.requests = RequestLog(tab.context, self.secrets)
+        self.console = ConsoleLog(tab.context, self.secrets)
+        self.collector: Collector | None = None
         self.seconds = settings.browser_timeout_s
         self.accepts_dialogs = False
-        self.acted_on = False
-        """Whether the caller has done anything to the page. Until then its pop-ups are closed."""
         self.stalled = False
         """A call timed out, so the page may be stuck in a script."""
         self._warnings: list[str] = []
+        self._untold: list[str] = []
         self._reported_hosts: set[str] = set()
-        self._earlier_pages: list[Page] = []
         tab.context.on("dialog", self._answer)
-        self._watch(tab.page)
 
     @property
     def page(self) -> Page:
         return self.tab.page
 
-    def warn(self, warning: str) -> None:
-        if len(self._warnings) < _MAX_WARNINGS and warning not in self._warnings:
-            self._warnings.append(warning)
+    def warn(self, *warnings: str) -> None:
+        """In the next result that describes the page."""
+        self._warnings += [warning for warning in warnings if warning not in self._warnings]
 
-    async def prepare_to_load(self) -> None:
-        """Leave one page that works. The cookies stay, since they belong to the context."""
+    def tell(self, event: str) -> None:
+        """Warn of something that the page did, also in a result that has no place for the page's state."""
+        if len(self._warnings) < _MAX_WARNINGS:
+            self.warn(event)
+            self._untold.append(event)
+
+    def untold(self) -> list[str]:
+        events, self._untold = self._untold, []
+        return events
+
+    async def prepare_to_load(self, *, new_tab: bool) -> None:
+        """Leave a page that works. The cookies stay, since they belong to the context."""
         with browser_step("Opening a page", self.seconds):
             await self.tab.context.cookies()  # Playwright notices that its driver died only when a call fails.
-            self.acted_on = False
-            self._earlier_pages.clear()
+            self.tabs.acted_on = False
             if self.tab.lost or not await self._responds():
-                self.tab.page = await self.tab.context.new_page()
-                self._watch(self.page)
-            for page in self.tab.context.pages:
-                if page is not self.page:
-                    await page.close()
-        self.stalled = False
+                await self.tabs.replace_all()
+            elif new_tab:
+                await self.tabs.open()
+        self.stalled, self.collector = False, None
         self._reported_hosts.clear()
+        self.requests.clear()
+        self.console.clear()
 
     async def prepare_to_use(self, *, acts: bool) -> None:
-        self.acted_on |= acts
+        self.tabs.acted_on |= acts
         if self.tab.awaited_url:  # A script or a timer has sent it on.
             await self.tab.settle("domcontentloaded")
 
@@ -80,7 +97,7 @@ class Session:
         """The error as the caller may see it."""
         message = error.message
         if error.code == "timeout" and (url := self.tab.awaited_url):
-            message += f" The page still waits for {self.secrets.hide(url)[:300]}. Call navigate to leave it."
+            message += f" The page still waits for {self.secrets.shorten(url)}. Call navigate to leave it."
         return ToolError(error.code, self.secrets.hide(message))
 
     @contextmanager
@@ -100,12 +117,19 @@ class Session:
         await self.tab.settle("domcontentloaded")
         if failure := self.tab.load_failure():
             raise failure
+        await self.downloads.wait(self.seconds)
         return await self.state()
 
     async def state(self) -> PageState:
         title, captcha = await self.tab.read(self._title_and_captcha)
         hide = self.secrets.hide
         state = PageState(url=hide(self.tab.url), title=hide(title), status=self.tab.status)
+        if len(self.tabs.numbers) > 1:
+            state["tab"] = self.tabs.numbers[self.page]
+        if saved := self.downloads.unreported():
+            state["downloads"] = saved
+        if self.downloads.running:
+            self.warn("A download is still running. get_downloads waits for it.")
         if captcha:
             state["captcha"] = captcha
             self.warn(f"The page shows a captcha ({captcha}). Only a person can solve it: tell the user.")
@@ -116,6 +140,7 @@ class Session:
             self.warn(f"The URL guard refused the page's requests to {', '.join(hosts[:10])}.")
         if self._warnings:
             state["warnings"], self._warnings = [hide(warning) for warning in self._warnings], []
+            self._untold.clear()
         return state
 
     async def _title_and_captcha(self) -> tuple[str, str | None]:
@@ -130,37 +155,10 @@ class Session:
             return not self.tab.lost
         return False
 
-    def _watch(self, page: Page) -> None:
-        page.on("popup", self._follow)
-        page.on("close", self._leave)
-        page.on("download", self._decline)
-
-    async def _follow(self, page: Page) -> None:
-        if page.is_closed():
-            return
-        self._watch(page)
-        if not self.acted_on or len(self.tab.context.pages) > _MAX_PAGES:
-            self.warn(f"A pop-up was closed: {self.secrets.hide(page.url)[:300]}")
-            with suppress(Error):
-                await page.close()
-            return
-        self._earlier_pages.append(self.page)
-        self.tab.page = page
-        self.warn("A new tab opened, and calls now go to it.")
-
-    def _leave(self, closed: Page) -> None:
-        self._earlier_pages = [page for page in self._earlier_pages if page is not closed]
-        if closed is self.page and self._earlier_pages:
-            self.tab.page = self._earlier_pages.pop()
-            self.warn("The tab closed, and calls now go to the one before it.")
-
-    def _decline(self, download: Download) -> None:
-        self.warn(f"The page offered a download, which was not saved: {download.url[:300]}")
-
     async def _answer(self, dialog: Dialog) -> None:
         accepts = self.accepts_dialogs or dialog.type in ("alert", "beforeunload")
         if dialog.type != "beforeunload":
             outcome = "accepted" if accepts else "dismissed (click can accept it with accept_dialog)"
-            self.warn(f"A dialog was {outcome}: {self.secrets.hide(dialog.message)[:300]}")
+            self.tell(f"A dialog was {outcome}: {self.secrets.shorten(dialog.message)}")
         with suppress(Error):  # Its page may have closed.
             await (dialog.accept(dialog.default_value) if accepts else dialog.dismiss())

@@ -1,10 +1,12 @@
 """Every caller's sessions: opened at first use, used by one call at a time, and saved if they have a name."""
 
 import logging
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import anyio
@@ -16,13 +18,15 @@ from gateway_browser.settings import Settings
 from gateway_common.browser import Browser, Tab
 from gateway_common.config import data_dir
 from gateway_common.errors import ToolError
-from gateway_common.screenshots import Screenshots
+from gateway_common.screenshots import Screenshots, folder_name
 from gateway_common.tools import Call
 from gateway_common.web.logins import Login
 
 logger = logging.getLogger(__name__)
 
 _LAST_SAVE_SECONDS = 1  # A server that is slow to exit gets killed.
+_QUEUE_SECONDS = 300
+_REPORT_SECONDS = 5
 _COOKIES_ONLY = "This session's saved storage could not be restored, so it starts with its cookies alone."
 
 
@@ -43,8 +47,13 @@ class _Slot:
     mark: Mark
     lock: anyio.Lock = field(default_factory=anyio.Lock)
     users: int = 0
+    is_opening: bool = False
     session: Session | None = None
     login: TabLogin | None = None
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.users and not (self.session and self.session.downloads.running)
 
 
 class Sessions:
@@ -54,14 +63,16 @@ class Sessions:
         self._browser = browser
         self._folder = data_dir("browser")
         self._slots: dict[_Key, _Slot] = {}  # The most recently used comes last.
+        self._queues: defaultdict[str | None, anyio.Lock] = defaultdict(anyio.Lock)
+        self._released = anyio.Event()
 
     @asynccontextmanager
     async def use(
-        self, call: Call[Any], name: str | None, *, opens: bool = False, acts: bool = False
+        self, call: Call[Any], name: str | None, *, opens: bool = False, new_tab: bool = False, acts: bool = False
     ) -> AsyncIterator[Session]:
         """A session with a live page. Only a call that `opens` may start one, and one that `acts` allows pop-ups."""
         async with self._hold(_Key.of(call, name)) as slot:
-            session = await self._open(call, slot) if opens else _live(slot)
+            session = await self._open(call, slot, new_tab) if opens else _live(slot)
             session.activity.reset()
             try:
                 if slot.login:
@@ -76,6 +87,7 @@ class Sessions:
                 session.stalled = True
                 raise
             await self._save(slot)
+            call.warn(*session.untold())
 
     async def close(self, call: Call[Any], name: str | None, *, forget: bool) -> bool:
         async with self._hold(_Key.of(call, name)) as slot:
@@ -98,54 +110,83 @@ class Sessions:
         slot.users += 1
         try:
             async with slot.lock:
-                yield slot
+                try:
+                    yield slot
+                finally:
+                    slot.is_opening = False
         finally:
+            self._released.set()
+            self._released = anyio.Event()
             slot.users -= 1
             if not slot.users and not slot.session:
                 del self._slots[key]
 
-    async def _open(self, call: Call[Any], slot: _Slot) -> Session:
+    async def _open(self, call: Call[Any], slot: _Slot, new_tab: bool) -> Session:
         login = Login(call.caller, slot.name) if slot.name else None
         if slot.session:
             try:
-                await slot.session.prepare_to_load()
+                await slot.session.prepare_to_load(new_tab=new_tab)
             except ToolError:  # The whole browser is gone.
                 await self._put_away(slot)
         if slot.session is None:
-            await self._make_room(call)
+            await self._wait_for_room(call, slot)
         warnings = await login.start() if login else []
         if slot.session is None:
             tab, origins = await self._restore((await login.load()).get("origins", []) if login else [], warnings)
-            slot.session = Session(tab, self.settings)
+            slot.session = Session(tab, self.settings, self._download_folder(call.caller))
             slot.login = TabLogin(login, tab, origins) if login else None
             slot.mark.set()
-        for warning in warnings:
-            slot.session.warn(warning)
+        slot.session.warn(*warnings)
         return slot.session
 
     async def _restore(self, origins: list[Any], warnings: list[str]) -> tuple[Tab, list[Any]]:
         """A tab with the saved storage if the browser takes it, and what it took."""
         if origins:
             try:
-                return await self._browser.open_tab(storage_state={"cookies": [], "origins": origins}), origins
+                state = {"cookies": [], "origins": origins}
+                return await self._browser.open_tab(accept_downloads=True, storage_state=state), origins
             except ToolError as error:
                 if error.code not in ("browser_failed", "timeout"):  # Each origin takes a page load.
                     raise
             warnings.append(_COOKIES_ONLY)
-        return await self._browser.open_tab(), []
+        return await self._browser.open_tab(accept_downloads=True), []
+
+    def _download_folder(self, caller: str | None) -> Path:
+        folder = (self.settings.download_dir or self._folder / "downloads").expanduser().resolve()
+        return folder if folder_name(caller) == folder_name(None) else folder / folder_name(caller)
+
+    async def _wait_for_room(self, call: Call[Any], slot: _Slot) -> None:
+        """New sessions are let in in the order in which they came. Progress keeps their calls from timing out."""
+
+        async def report() -> None:
+            for waited in range(_REPORT_SECONDS, _QUEUE_SECONDS, _REPORT_SECONDS):
+                await anyio.sleep(_REPORT_SECONDS)
+                await call.progress(waited, message="Waiting for a free session")
+            waiting.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as waiting:
+            waiting.start_soon(report)
+            async with self._queues[call.caller]:
+                await self._make_room(call)
+                slot.is_opening = True
+            waiting.cancel_scope.cancel()
+        if not slot.is_opening:
+            problem = f"All {self.settings.max_sessions} sessions have been in use for {_QUEUE_SECONDS} seconds."
+            raise ToolError("busy", f"{problem} Try again, or raise max_sessions.")
 
     async def _make_room(self, call: Call[Any]) -> None:
         while True:
             own = {key: slot for key, slot in self._slots.items() if key == _Key.of(call, key.name)}
-            if sum(bool(slot.session) or slot.lock.locked() for slot in own.values()) <= self.settings.max_sessions:
+            if sum(bool(slot.session) or slot.is_opening for slot in own.values()) < self.settings.max_sessions:
                 return
+            idle = (key for key, slot in own.items() if slot.is_idle)
             # The default session goes last, since its cookies are not saved.
-            idle = sorted((key for key, slot in own.items() if not slot.users), key=lambda key: key.name is None)
-            if not idle:
-                limit = self.settings.max_sessions
-                raise ToolError("busy", f"All {limit} sessions are in use. Try again, or raise max_sessions.")
-            async with self._hold(idle[0]) as oldest:
-                await self._put_away(oldest)
+            if oldest := min(idle, key=lambda key: key.name is None, default=None):
+                async with self._hold(oldest) as slot:
+                    await self._put_away(slot)
+            else:
+                with anyio.move_on_after(_REPORT_SECONDS):  # A download ends without a call.
+                    await self._released.wait()
 
     async def _put_away(self, slot: _Slot) -> bool:
         await self._save(slot, closing=True)

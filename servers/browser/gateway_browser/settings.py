@@ -1,5 +1,6 @@
 """The server's settings."""
 
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, Field, SecretStr
@@ -18,3 +19,6 @@ class Secret(BaseModel, frozen=True, extra="forbid"):
 class Settings(BrowserSettings, ScreenshotSettings):
     secrets: dict[str, Secret] = Field(default_factory=dict)
     max_sessions: int = Field(default=8, ge=1)
+    allowed_dirs: list[Path] = Field(default_factory=list)
+    download_dir: Path | None = None
+    max_download_bytes: int = Field(default=1_000_000_000, gt=0)

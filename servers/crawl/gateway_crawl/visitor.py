@@ -12,9 +12,9 @@ from gateway_common.documents import formats
 from gateway_common.documents.reader import read_document
 from gateway_common.errors import ToolError
 from gateway_common.reading.fetching import Fetched, open_body
-from gateway_common.reading.notices import is_login_address
 from gateway_common.reading.page import Page
 from gateway_common.web.fetch import Fetcher, Response
+from gateway_common.web.login_walls import is_login_address
 from gateway_common.web.logins import Login
 from gateway_common.web.robots import RulesUnknown
 from gateway_crawl.addresses import canonical, is_document, is_download, origin_of

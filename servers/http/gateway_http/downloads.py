@@ -1,24 +1,18 @@
 """Saves a response in the download folder, whole or not at all."""
 
 import hashlib
-import itertools
-import re
-from contextlib import suppress
 from email.message import Message
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import anyio
 import httpx
 from typing_extensions import TypedDict
 
 from gateway_common.errors import ToolError
+from gateway_common.filenames import UNSAFE_IN_NAMES, claim, safe_name
 from gateway_common.files import partial_file
 from gateway_common.renaming import rename
 from gateway_common.web.fetch import Stream
-
-_UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\u202a-\u202e\u2066-\u2069]')
-_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
-_MAX_NAME_BYTES = 200
 
 
 class Download(TypedDict):
@@ -30,7 +24,7 @@ class Download(TypedDict):
 
 
 def place_in(folder: Path, filename: str) -> Path:
-    target = None if _UNSAFE.search(filename.removeprefix(folder.drive)) else (folder / filename).resolve()
+    target = None if UNSAFE_IN_NAMES.search(filename.removeprefix(folder.drive)) else (folder / filename).resolve()
     if target is None or folder not in target.parents:
         raise ToolError("invalid_path", f"The file must be inside {folder}. Give a plain name, such as report.pdf.")
     return target
@@ -48,7 +42,7 @@ async def save(stream: Stream, folder: Path, target: Path | None, overwrite: boo
                 async for chunk in stream.chunks:
                     size += await anyio.wrap_file(file).write(chunk)
                     digest.update(chunk)
-            target = target if overwrite else _claim(target)
+            target = target if overwrite else claim(target)
             rename(partial, target)
     except OSError as error:
         raise ToolError("write_failed", f"Cannot save {target}: {error.strerror}. Check download_dir.") from None
@@ -57,21 +51,6 @@ async def save(stream: Stream, folder: Path, target: Path | None, overwrite: boo
 
 
 def _suggested_name(stream: Stream) -> str:
-    """The site's word is taken for a name, never for a folder or a hidden file."""
     header = Message()
     header["content-disposition"] = stream.headers.get("content-disposition", "")
-    written = header.get_filename() or httpx.URL(stream.url).path
-    name = _UNSAFE.sub("_", PureWindowsPath(written).name).strip(". ") or "download"
-    name = name.encode(errors="ignore")[-_MAX_NAME_BYTES:].decode(errors="ignore").lstrip(".")
-    return f"_{name}" if _DEVICE.match(name) else name
-
-
-def _claim(wanted: Path) -> Path:
-    """Create the first free one of `a.pdf`, `a-2.pdf` and so on, so that downloads at once cannot collide."""
-    path = wanted
-    for number in itertools.count(2):
-        with suppress(FileExistsError):
-            path.touch(exist_ok=False)
-            break
-        path = wanted.with_stem(f"{wanted.stem}-{number}")
-    return path
+    return safe_name(header.get_filename() or httpx.URL(stream.url).path)

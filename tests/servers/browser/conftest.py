@@ -5,9 +5,19 @@ from tests.servers.support.client import connect
 
 
 @pytest.fixture(scope="module")
-async def browser(tmp_path_factory):
+def folder(tmp_path_factory):
+    """Holds the folders for uploads and downloads."""
+    folder = tmp_path_factory.mktemp("files").resolve()
+    (folder / "allowed").mkdir()
+    return folder
+
+
+@pytest.fixture(scope="module")
+async def browser(tmp_path_factory, folder):
     require_chromium()
     config = {**LOCAL, "screenshot_output_dir": str(tmp_path_factory.mktemp("screenshots"))}
+    config |= {"allowed_dirs": [str(folder / "allowed"), "README.md"], "download_dir": str(folder / "downloads")}
+    config |= {"max_download_bytes": 1_000_000}
     async with connect("gateway_browser", config) as running:
         yield running
 

@@ -8,15 +8,18 @@ import anyio
 import pytest
 from PIL import Image
 
-from tests.servers.browser.pages import add_feed
+from tests.servers.browser.pages import add_feed, add_login
 from tests.servers.support.browser import held
 from tests.servers.support.conventions import check_tools
 from tests.servers.support.site import Reply, redirect
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
-SHOP = """<title>Shop</title><h1>Widgets</h1><span class="price">$49.99</span><button id=more>More</button>
-<input name=q><select name=size><option value=s>Small<option value=l>Large</select>"""
+SHOP = """<title>Shop</title><link rel=icon href=data:,>
+<h1>Widgets</h1><span class="price">$49.99</span><button id=more>More</button>
+<input name=q><select name=size><option value=s>Small<option value=l>Large</select><input type=file>
+<table><tr><th>Item<th>Stock<tr><td>Widget<td>12</table>
+<script>fetch("/api/items/1").then(answer => answer.json()); console.warn("Stock is low")</script>"""
 FORM = """<input id=name><textarea id=note></textarea><input id=count type=number><input id=agree type=checkbox>
 <input id=locked disabled><select id=land onchange="setTimeout(() => city.add(new Option('Lyon')), 400)">
 <option value=de>Germany<option value=fr>France</select><select id=city></select>
@@ -40,7 +43,9 @@ async def warned(browser, page, words):
     return page
 
 
-async def test_the_examples_hold(browser, site):
+async def test_the_examples_hold(browser, site, show):
+    await show("<title>Home</title><link rel=icon href=data:,>")
+    site.add("/api/items/1", Reply('{"id": 1}', headers={"Content-Type": "application/json"}))
     site.add("/shop", SHOP)
     await check_tools(browser, site)
 
@@ -95,14 +100,6 @@ async def test_a_confirmation_is_dismissed_unless_the_click_accepts_it(browser, 
     assert dismissed["title"] == "false"
     assert "Delete it?" in dismissed["warnings"][0]
     assert (await browser.call("click", selector="button", accept_dialog=True))["title"] == "true"
-
-
-async def test_a_download_is_reported_and_the_page_stays(browser, site, show):
-    site.add("/file", Reply(b"PK", 203, headers={"Content-Type": "application/zip"}))
-    site.add("/latest", redirect("/file"))
-    await show("<title>Files</title><a href=/latest>Get</a>")
-    page = await warned(browser, await browser.call("click", selector="a"), "offered a download")
-    assert (page["title"], page["status"]) == ("Files", 200)
 
 
 async def test_a_click_that_cannot_be_made_says_why(browser, show):
@@ -277,3 +274,102 @@ async def test_html_holds_what_open_shadow_roots_show(browser, show):
     tag = '<price-tag id="tag">&lt; <b>5</b> <span><i>EUR</i></span></price-tag>'
     assert await browser.call("get_html", selector="#tag") == tag
     assert (await browser.call("get_html")).startswith(f"<!DOCTYPE html><html><head></head><body><p>A &amp; B</p>{tag}")
+
+
+async def test_tabs_are_listed_switched_and_closed(browser, site):
+    async def call(tool, **arguments):
+        return await browser.call(tool, session="tabs", **arguments)
+
+    site.add("/second", "<title>Second</title>")
+    await call("navigate", url=site.add("/", "<title>First</title><a href=/second target=_blank>Go</a>"), wait_for="a")
+    result = await browser.result("execute_script", {"script": "document.links[0].click()", "session": "tabs"})
+    while len(result.content) == 1:  # Even a result that is only a value tells of the tab.
+        result = await browser.result("get_html", {"session": "tabs"})
+    assert "It is tab 2" in result.content[1].text
+    third = await call("navigate", url=site.add("/third", "<title>Third</title>"), new_tab=True, wait_for="load")
+    assert third["tab"] == 3
+    page = await call("tabs", switch_to=1)
+    assert (page["title"], [tab["url"] for tab in page["tabs"]]) == (
+        "First",
+        [site.origin + path for path in ("/", "/second", "/third")],
+    )
+    page = await call("tabs", close=1)
+    assert (page["title"], [tab["tab"] for tab in page["tabs"]]) == ("Third", [2, 3])
+    assert "open ones are [2, 3]" in await browser.failure("tabs", switch_to=1, session="tabs")
+    await call("tabs", close=2)
+    assert "no earlier page" in await browser.failure("go_back", session="tabs")
+    assert (await call("snapshot"))["title"] == "Third"
+
+
+async def test_going_back_and_forward_follows_pages_and_an_applications_own_history(browser, site, show):
+    await show("<title>First</title>")
+    await browser.call("navigate", url=site.add("/app", Reply("<title>App</title>", 203)), wait_for="load")
+    await browser.call("execute_script", script="history.pushState(null, '', '/app/detail')")
+    assert "no later page" in await browser.failure("go_back", forward=True)
+    pages = [await browser.call("go_back", forward=forward) for forward in (False, False, True)]
+    assert [(page["url"].removeprefix(site.origin), page["status"]) for page in pages] == [
+        ("/app", 203),
+        ("/", 200),
+        ("/app", 203),
+    ]
+
+
+async def test_hovering_opens_a_menu(browser, show):
+    menu = "<nav>Menu<p><a href=#sale>Sale</a></nav>"
+    await show(f"<style>nav {{margin: 300px}} nav:not(:hover) p {{display: none}}</style>{menu}")
+    await browser.call("hover", selector="nav")
+    assert (await browser.call("click", selector="a"))["url"].endswith("#sale")
+
+
+async def test_selectors_reach_into_frames(browser, site, show):
+    site.add("/card", "<input id=number><input type=radio name=kind value=a><input type=radio name=kind value=b>")
+    site.add("/pay", f"<iframe src=http://localhost:{site.port}/card></iframe>")
+    await show("<p title='a >> b'>Text</p><iframe srcdoc=Ad></iframe><iframe id=pay src=/pay></iframe>")
+    fields = [{"selector": "#pay >> iframe >> #number", "value": "4242"}, {"selector": "[name=kind]", "value": "b"}]
+    await browser.call("fill_form", fields=fields, timeout=2000)
+    assert 'value="b"' in await browser.call("get_html", selector="iframe >> iframe >> :checked")
+    assert "4242" in (await browser.call("snapshot"))["snapshot"]
+    assert (await browser.call("wait_for_selector", selector="[name=kind]", timeout=100))["count"] == 2
+    assert "Text" in await browser.call("get_html", selector="body >> [title='a >> b']")
+
+
+@pytest.mark.parametrize("event", ["keyup", "keydown", "change", "blur"])
+async def test_a_button_that_waits_for_typing_is_enabled(browser, show, event):
+    button = "<button id=send disabled onclick='document.title = q.value'>Send</button>"
+    await show(f"<input id=q on{event}='send.disabled = !this.value'>{button}")
+    await browser.call("fill_form", selector="#q", value="hello")
+    assert (await browser.call("click", selector="#send"))["title"] == "hello"
+
+
+async def test_the_pages_api_calls_and_console_outlast_a_link_but_not_navigate(browser, site, show):
+    site.add("/api/items", Reply('{"items": ["Zoë"]}', 201))  # JSON with the label of HTML.
+    site.add("/next", "<title>Next</title>")
+    await show(
+        """<link rel=icon href=data:,><script>(async () => {
+        await (await fetch("/api/items", {method: "POST", body: '{"page": 2}'})).json();
+        await (await fetch("/api/gone")).text();
+        console.log("Loaded", 1);
+        document.write("<a href=/next>Next</a>");
+        missing();
+    })()</script>""",
+        wait_for="a",
+    )
+    await browser.call("get_requests")
+    await browser.call("click", selector="a")
+    items, gone = (await browser.call("get_requests", url_contains="/api/"))["requests"]
+    assert (items["status"], items["sent"], items["json"]) == (201, {"page": 2}, {"items": ["Zoë"]})
+    assert (gone["status"], gone["text"]) == (404, "Not found")
+    [brief] = (await browser.call("get_requests", after=items["id"], include_bodies=False))["requests"]
+    assert (brief["url"], "text" in brief) == (gone["url"], False)
+    everything, errors = [str(await browser.call("get_console", level=level)) for level in ("all", "error")]
+    assert ("Loaded 1" in everything, "Loaded 1" in errors, "missing is not defined" in errors) == (True, False, True)
+    await show("Another page")
+    assert await browser.call("get_requests") == {"requests": []}
+
+
+async def test_a_login_form_or_an_empty_shell_in_place_of_the_page_is_warned_of(browser, site, show):
+    moved = await browser.call("navigate", url=add_login(site), wait_for="load")
+    assert f"a login form at {site.origin}/login" in moved["warnings"][0]
+    assert "warnings" not in await browser.call("navigate", url=moved["url"], wait_for="load")
+    assert "shows nothing" in (await show("<div id=root>Loading...</div><script>fail()</script>"))["warnings"][0]
+    assert "warnings" not in await show("<div id=root></div><script>root.append('Hello')</script>")

@@ -120,6 +120,17 @@ async def test_the_oldest_session_makes_room_and_the_settings_apply(site):
         assert "result" in await call_as("owner", browser, "get_html", session="b")
         assert "result" in await call_as("guest", browser, "get_html", session="a")
 
+        titles = []
+
+        async def load(name):
+            titles.append(await title(browser, url, session=name))
+
+        async with anyio.create_task_group() as calls:  # More new ones at once than may be open: they take turns.
+            for name in "defg":
+                calls.start_soon(load, name)
+        assert titles == ["Tester 800"] * 4
+        assert sum(["result" in await call_as("owner", browser, "get_html", session=name) for name in "bcdefg"]) == 2
+
 
 async def test_calls_that_arrive_together_open_one_page(browser, site):
     url = site.add("/", "<title>Once</title>")
@@ -146,6 +157,17 @@ async def test_a_secret_never_comes_back(browser, site):
     seen += [await browser.call("press", key="Enter"), await browser.call("execute_script", script="[location.href]")]
     assert all("***" in str(one) and "ger" not in str(one) for one in seen), seen
     assert "ger" in site.requests[site.paths.index("/sent")].target
+
+
+async def test_a_secret_is_in_neither_log(browser, site):
+    site.add("/api", lambda request: json.dumps({"echo": PASSWORD}))
+    send = "fetch('/api', {method: 'POST', body: btoa(this.value)}).then(r => r.text()).then(t => document.title = t)"
+    url = site.add("/", f'<input oninput="console.log(this.value); {send}">')
+    await browser.call("navigate", url=url, wait_for="load")
+    await browser.call("fill_form", selector="input", secret="shop")
+    [request] = (await browser.call("get_requests"))["requests"]
+    assert (request["json"], "sent" in request) == ({"echo": "***"}, False)
+    assert "***" in [message["text"] for message in (await browser.call("get_console"))["messages"]]
 
 
 async def test_a_secret_goes_only_to_its_own_site(browser, site):

@@ -133,6 +133,14 @@ async def test_a_post_that_may_have_arrived_is_not_repeated(http, site, refusing
     assert "may have arrived" not in await http.failure("post", url=refusing)
 
 
+async def test_a_login_form_or_an_empty_shell_is_warned_of(http, site):
+    login = site.add("/login", "<form><input type=password></form>")
+    shell = site.add("/app", "<div id=root></div><script src=/app.js></script>")
+    urls = site.add("/orders", redirect("/login")), shell, login
+    wall, empty, asked_for = [(await http.result("get", {"url": url})).content[1:] for url in urls]
+    assert ("login form" in wall[0].text, "nearly empty" in empty[0].text, asked_for) == (True, True, [])
+
+
 async def test_sessions_keep_cookies_by_name_and_by_caller(http, site):
     echo = site.add("/me", lambda request: request.headers.get("Cookie", ""))
     login = site.add("/login", redirect("/me", 303, **{"Set-Cookie": "id=7"}))

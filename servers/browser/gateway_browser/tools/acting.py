@@ -1,17 +1,20 @@
 """Tools that do what a mouse, a keyboard or the console would."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from gateway_browser.keys import key_names
+from gateway_browser.rows.detection import partial_list_warnings
 from gateway_browser.scripts import run_script
 from gateway_browser.scrolling import scroll_until_done
 from gateway_browser.session import PageState
 from gateway_browser.sessions import Sessions
 from gateway_browser.tools.arguments import Selector, SessionName, Timeout
-from gateway_common.browser.elements import find, matches
+from gateway_common.browser.elements import find, in_a_frame, matches
 from gateway_common.browser.failures import browser_step
 from gateway_common.browser.pane import Pane
 from gateway_common.errors import ToolError
@@ -44,14 +47,11 @@ async def click(
     """Click a button, link or other element on the open browser page, and wait for what the click sets off."""
     async with call.state.use(call, session, acts=True) as current:
         element = await find(current.page, selector, timeout / 1000)
-        try:
-            with browser_step(f"Clicking {selector!r}", timeout / 1000, "action_failed"):
-                await element.click(trial=True, timeout=timeout)
-        except ToolError as error:
-            if error.code != "timeout":
-                raise
-            problem = f"{selector!r} is disabled, moving, or covered by something such as a banner."
-            raise ToolError("action_failed", f"{problem} Take a snapshot to see the page.") from None
+        with current.acting(f"Clicking {selector!r}"):
+            if not await element.is_enabled():  # A person's click leaves the field first, and the form may then agree.
+                await element.evaluate("element => element.ownerDocument.activeElement?.blur()")
+        with _reaching(selector, timeout):
+            await element.click(trial=True, timeout=timeout)
         current.accepts_dialogs = accept_dialog
         try:
             with current.acting(f"Clicking {selector!r}"):
@@ -59,6 +59,36 @@ async def click(
             return await current.after_action()
         finally:
             current.accepts_dialogs = False
+
+
+@tools.tool(
+    read_only=False,
+    destructive=False,
+    open_world=True,
+    time_ms=300,
+    examples=[Example({"selector": ".price"}, {"title": "Shop"})],
+)
+async def hover(
+    call: Call[Sessions], selector: Selector, timeout: Timeout = 5000, session: SessionName = None
+) -> PageState:
+    """Move the mouse over an element on the open browser page, to open a menu or show a tooltip."""
+    async with call.state.use(call, session, acts=True) as current:
+        element = await find(current.page, selector, timeout / 1000)
+        with _reaching(selector, timeout):
+            await element.hover(timeout=timeout)
+        return await current.after_action()
+
+
+@contextmanager
+def _reaching(selector: str, timeout: int) -> Iterator[None]:
+    try:
+        with browser_step(f"Reaching {selector!r}", timeout / 1000, "action_failed"):
+            yield
+    except ToolError as error:
+        if error.code != "timeout":
+            raise
+        problem = f"{selector!r} is disabled, moving, or covered by something such as a banner."
+        raise ToolError("action_failed", f"{problem} Take a snapshot to see the page.") from None
 
 
 @tools.tool(read_only=False, open_world=True, time_ms=200, examples=[Example({"key": "Escape"}, {"title": "Shop"})])
@@ -94,7 +124,7 @@ async def scroll(
     session: SessionName = None,
 ) -> Scrolled:
     """Scroll the open browser page down until nothing more loads, for infinite scroll and lazy loading. If
-    reached_end is false, call again to go on."""
+    reached_end is false, call again to go on. To read a list that keeps only the rows in view, use collect_rows."""
     async with call.state.use(call, session) as current:
         pane = await Pane.find(await find(current.page, selector, 5) if selector else current.page, current.seconds)
         if pixels is None:
@@ -102,6 +132,7 @@ async def scroll(
         else:
             await pane.scroll_to((await pane.position()).top + pixels)
             scrolls, exhausted = 1, True
+        current.warn(*await partial_list_warnings(current.page, current.seconds))
         state = await current.after_action()
         now = await pane.position()
         reached_end = exhausted and now.at_bottom
@@ -130,8 +161,15 @@ async def wait_for_selector(
                 return Waited(selector=selector, state=state, count=0)
             raise
         watched = every.filter(visible=True) if state in ("visible", "hidden") else every
-        with browser_step(f"Waiting for {selector!r} to be {state}", timeout / 1000):
-            await watched.first.wait_for(state=state, timeout=timeout)
+        try:
+            with browser_step(f"Waiting for {selector!r} to be {state}", timeout / 1000):
+                await watched.first.wait_for(state=state, timeout=timeout)
+        except ToolError as error:
+            may_be_framed = error.code == "timeout" and state in ("visible", "attached")
+            if not (may_be_framed and (framed := await in_a_frame(current.page, selector, visible=state == "visible"))):
+                raise
+            watched = framed.filter(visible=True) if state == "visible" else framed
+        with browser_step(f"Counting {selector!r}", current.seconds):
             return Waited(selector=selector, state=state, count=await watched.count())
 
 
@@ -144,4 +182,7 @@ async def execute_script(
 ) -> Any:
     """Run JavaScript in the open browser page and get its value as JSON."""
     async with call.state.use(call, session, acts=True) as current:
-        return await run_script(current, script, timeout / 1000)
+        value = await run_script(current, script, timeout / 1000)
+        if isinstance(value, dict) and "warnings" in value:  # Ours would join the script's, so they wait for the state.
+            current.untold()
+        return value

@@ -9,6 +9,7 @@ from playwright.async_api import TimeoutError as PlaywrightTimeout
 from typing_extensions import TypedDict
 
 from gateway_browser.outline import outline
+from gateway_browser.rows.detection import partial_list_warnings
 from gateway_browser.secrets import concealed_values
 from gateway_browser.session import PageState, Session
 from gateway_browser.sessions import Sessions
@@ -49,12 +50,14 @@ class Screenshot(TypedDict):
 async def get_html(call: Call[Sessions], selector: Part = None, session: SessionName = None) -> str:
     """Get the rendered HTML of the open browser page, as it stands after its JavaScript has run."""
     async with call.state.use(call, session) as current:
-        if not selector:
-            return current.secrets.hide(await current.tab.html())
-        element = await find(current.page, selector, _FIND_SECONDS, visible=False)
-        with browser_step("Reading the element", current.seconds):
-            html = await element.evaluate(f"element => ({WITH_SHADOW_ROOTS})(element) ?? element.outerHTML")
-            return current.secrets.hide(html)
+        element = await find(current.page, selector, _FIND_SECONDS, visible=False) if selector else None
+        if element is None:
+            html = await current.tab.html()
+        else:
+            with browser_step("Reading the element", current.seconds):
+                html = await element.evaluate(f"element => ({WITH_SHADOW_ROOTS})(element) ?? element.outerHTML")
+        call.warn(*await partial_list_warnings(current.page, current.seconds, element))
+        return current.secrets.hide(html)
 
 
 @tools.tool(
@@ -73,7 +76,9 @@ async def snapshot(call: Call[Sessions], selector: Part = None, session: Session
 
 async def _outline(session: Session, selector: str | None) -> str:
     page = session.page
-    root = await find(page, selector, _FIND_SECONDS) if selector else page
+    element = await find(page, selector, _FIND_SECONDS) if selector else None
+    session.warn(*await partial_list_warnings(page, session.seconds, element))
+    root = element or page
     with browser_step("Reading the page", session.seconds):
         tree = None
         # Playwright spends all of its time limit on a frame that has not loaded, as a lazy one never does.

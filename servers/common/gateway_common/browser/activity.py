@@ -36,12 +36,12 @@ class Activity:
         """Wait for a moment with no request in flight, and say whether it came in time."""
         self._last_change = anyio.current_time()
         with anyio.move_on_after(seconds):
-            while self._is_busy() or anyio.current_time() - self._last_change < _QUIET_SECONDS:
+            while self.is_busy() or anyio.current_time() - self._last_change < _QUIET_SECONDS:
                 await anyio.sleep(_POLL_SECONDS)
             return True
         return False
 
-    def _is_busy(self) -> bool:
+    def is_busy(self) -> bool:
         """A pop-up is announced some time after its request has ended."""
         return bool(self._pending) or any(load.page is None and not load.abandoned for load in self._popups)
 

@@ -131,10 +131,14 @@ class Browser:
 
     async def _new_page(self, process: async_api.Browser, proxy: Proxy, given: dict[str, Any]) -> async_api.Page:
         settings = self._settings
-        options = {"viewport": settings.viewport.model_dump(), "user_agent": settings.browser_user_agent, **given}
+        options: dict[str, Any] = {
+            "viewport": settings.viewport.model_dump(),
+            "user_agent": settings.browser_user_agent,
+        }
+        options |= {"accept_downloads": False, **given}
         # Shielded, or a cancelled call would leave a context that nobody closes.
         with anyio.CancelScope(shield=True), browser_step("Opening a tab", max(30, settings.browser_timeout_s)):
-            context = await process.new_context(**options, proxy={"server": proxy.url}, accept_downloads=False)
+            context = await process.new_context(**options, proxy={"server": proxy.url})
             context.set_default_timeout(settings.browser_timeout_s * 1000)
             page = await context.new_page()
         return page  # noqa: RET504 (mypy takes a cancel scope to swallow errors)

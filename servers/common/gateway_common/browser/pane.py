@@ -10,7 +10,7 @@ from gateway_common.browser.failures import browser_step
 if TYPE_CHECKING:
     from playwright.async_api import JSHandle, Locator, Page
 
-_FIND = """start => {
+_FIND = """(start, clipped) => {
   const root = document.scrollingElement ?? document.documentElement;
   const range = one => one.scrollHeight - one.clientHeight;
   const overflow = one => getComputedStyle(one).overflowY;
@@ -18,7 +18,11 @@ _FIND = """start => {
   const scrolls = one => range(one) > 1 && (one === document.body
     ? overflow(document.documentElement) !== "visible" && /auto|scroll|hidden/.test(overflow(one))
     : /auto|scroll/.test(overflow(one)));
-  for (let one = start; one; one = one.parentElement) if (scrolls(one)) return one;
+  // Some lists hide their overflow, and draw a scroll bar of their own.
+  const isClipped = one => clipped && one !== root && overflow(one) === "hidden" && range(one) > one.clientHeight;
+  for (let one = start; one; one = one.assignedSlot ?? one.parentElement ?? one.getRootNode().host) {
+    if (scrolls(one) || (one !== start && isClipped(one))) return one;
+  }
   if (start || range(root) > innerHeight / 4) return root;
   const area = one => one.clientWidth * one.clientHeight;
   const panes = [...document.querySelectorAll("*")].filter(one => scrolls(one) && one.clientHeight > innerHeight / 3);
@@ -59,14 +63,14 @@ class Position:
 
 class Pane:
     def __init__(self, element: JSHandle, seconds: float) -> None:
-        self._element = element
+        self.element = element
         self._seconds = seconds
 
     @classmethod
-    async def find(cls, within: Page | Locator, seconds: float) -> Self:
-        """A page's main pane, or the nearest one around an element."""
+    async def find(cls, within: Page | Locator, seconds: float, *, clipped: bool = False) -> Self:
+        """A page's main pane, or the nearest one around an element. A `clipped` one need have no scroll bar."""
         with browser_step("Scrolling", seconds):
-            return cls(await within.evaluate_handle(_FIND), seconds)
+            return cls(await within.evaluate_handle(_FIND, clipped or None), seconds)
 
     async def position(self) -> Position:
         return Position(*await self.evaluate(_MEASURE))
@@ -82,4 +86,4 @@ class Pane:
 
     async def evaluate(self, function: str, argument: Any = None) -> Any:
         with browser_step("Scrolling", self._seconds):
-            return await self._element.evaluate(function, argument)
+            return await self.element.evaluate(function, argument)

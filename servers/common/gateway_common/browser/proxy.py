@@ -39,6 +39,7 @@ class Proxy:
         self.url = ""
         self.failures: dict[tuple[str, int], ToolError] = {}
         """Why the last connection to each host and port was not made. The browser is told only that it failed."""
+        self.bytes_received = 0
         self._dial = dial
         self._scope = anyio.CancelScope()
 
@@ -65,7 +66,10 @@ class Proxy:
                     return
                 async with _closing(site):
                     await browser.send(_CONNECTED)
-                    await _relay(browser, site)
+                    await _relay(browser, site, self._count)
+
+    def _count(self, received: int) -> None:
+        self.bytes_received += received
 
     async def _connect(self, host: str, port: int) -> httpcore.AsyncNetworkStream | None:
         if self._dial is None:
@@ -112,7 +116,7 @@ async def _closing(site: httpcore.AsyncNetworkStream) -> AsyncIterator[None]:
             await site.aclose()
 
 
-async def _relay(browser: SocketStream, site: httpcore.AsyncNetworkStream) -> None:
+async def _relay(browser: SocketStream, site: httpcore.AsyncNetworkStream, count: Callable[[int], None]) -> None:
     async def upload() -> None:
         with suppress(*_BROKEN):
             async for chunk in browser:
@@ -123,5 +127,6 @@ async def _relay(browser: SocketStream, site: httpcore.AsyncNetworkStream) -> No
         both.start_soon(upload)
         with suppress(*_BROKEN):
             while chunk := await site.read(65536):
+                count(len(chunk))
                 await browser.send(chunk)
         both.cancel_scope.cancel()

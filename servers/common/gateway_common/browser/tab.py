@@ -41,6 +41,10 @@ def endpoint(url: str) -> tuple[str, int]:
     return parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
 
 
+class IsDownload(ToolError):
+    """The address gave a file, and the page stayed as it was."""
+
+
 class Tab:
     def __init__(
         self,
@@ -69,8 +73,11 @@ class Tab:
     @property
     def url(self) -> str:
         """The address that the address bar would show."""
-        load = self._loads.last(self.page)
-        return load.request.url if load and self.page.url.startswith(_ERROR_PAGE) else self.page.url
+        return self.url_of(self.page)
+
+    def url_of(self, page: Page) -> str:
+        load = self._loads.last(page)
+        return load.request.url if load and page.url.startswith(_ERROR_PAGE) else page.url
 
     @property
     def status(self) -> int | None:
@@ -90,6 +97,10 @@ class Tab:
     def blocked_hosts(self) -> list[str]:
         """The hosts that the guard refused since the last `goto`."""
         return sorted({host for (host, _), error in self._proxy.failures.items() if error.code == "blocked_url"})
+
+    @property
+    def bytes_received(self) -> int:
+        return self._proxy.bytes_received
 
     def load_failure(self) -> ToolError | None:
         """Why the last document, after its redirects, could not be connected to."""
@@ -180,7 +191,7 @@ class Tab:
             if error.code != "fetch_failed":
                 raise
             if "Download is starting" in error.message:
-                raise ToolError("fetch_failed", "The URL is a file to download, not a page to show.") from error
+                raise IsDownload("fetch_failed", "The URL is a file to download, not a page to show.") from error
             # The browser goes on to its own error page, which would interrupt the next load.
             with anyio.move_on_after(1), suppress(Exception):
                 await self.page.wait_for_url(lambda shown: shown.startswith(_ERROR_PAGE))

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from urllib.parse import urldefrag, urlsplit
+from urllib.parse import urldefrag
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -10,6 +10,7 @@ from gateway_common.reading.links import absolute, document_base
 from gateway_common.reading.page import Page, may_be_xml
 from gateway_common.reading.text import block_text, inline_text
 from gateway_common.reading.xml import parse_xml
+from gateway_common.web.login_walls import HEADINGS, PASSWORD_FIELD, USER_FIELD, Signs, is_login_wall, login_warning
 
 _SHELL = (
     "The page is nearly empty until its scripts run, and they are not run here. "
@@ -19,12 +20,6 @@ _SHELL = (
 _NOTICE_CHARS = 500  # "This page has moved" or "Turn on JavaScript" is shorter.
 _SAMPLED_PARAGRAPHS = 40
 _REFRESH = re.compile(r"""\s*(?:\d|10)(?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
-_LOGIN = re.compile(
-    r"(?<![a-z])(?:(?:log|sign)[-_ ]?(?:in|on)|sso|saml2?|o?auth(?:2|orize|enticate)?|anmeld|connexion)"
-    r"(?![a-z]{3})",
-    re.IGNORECASE,
-)
-_ASKS_WHO = "form input:is([type=email i], [autocomplete~=username], [name*=user i], [name*=login i], [name*=email i])"
 _SCRIPT = "script:is(:not([type]), [type=''], [type=module i], [type*=javascript i])"
 _MOUNT = "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #main, app-root, main, [ng-app], [ng-view], [id$=-root]"
 _WAITING = re.compile(r"\W*(?:loading|please wait)\b[\w ]{0,20}\W*$|.*\b(?:enable|requires?|turn on) javascript", re.I)
@@ -54,13 +49,8 @@ def notices_in(tree: LexborHTMLParser, asked: str, url: str) -> Notices:
     text = _short_text(tree)
     if text is not None and (target := _refresh_target(tree, url)):
         return Notices(forward=target)
-    if _is_login_wall(tree, asked, url, is_short=text is not None):
-        where = urlsplit(url)._replace(query="", fragment="")
-        advice = "Log in with the browser server, open the page there, and pass its get_html as html."
-        shown = where._replace(netloc=where.netloc.rpartition("@")[2]).geturl()
-        return Notices(
-            warnings=(f"The site gave a login form at {shown} in place of the page. {advice}",), is_login_wall=True
-        )
+    if is_login_wall(_login_signs(tree, is_short=text is not None), asked, url):
+        return Notices(warnings=(login_warning(url),), is_login_wall=True)
     return Notices(warnings=(_SHELL,), is_shell=True) if text is not None and _is_shell(tree, text) else Notices()
 
 
@@ -89,24 +79,9 @@ def _refresh_target(tree: LexborHTMLParser, url: str) -> str | None:
     return None
 
 
-def _is_login_wall(tree: LexborHTMLParser, asked: str, url: str, is_short: bool) -> bool:
-    if is_login_address(asked):
-        return False
-    has_password = tree.css_first("input[type=password i]:not(nav *, aside *, header *, footer *)") is not None
-    if is_login_address(url):
-        return has_password or is_short or tree.css_first(_ASKS_WHO) is not None
-    # Many ordinary pages have a box to log in, so one at another address must also be called so, or say little else.
-    was_moved = urlsplit(asked).path.rstrip("/") != urlsplit(url).path.rstrip("/")
-    is_titled = any(_LOGIN.search(node.text()) for node in tree.css("title, h1"))
-    return has_password and was_moved + is_titled + is_short >= 2
-
-
-def is_login_address(url: str) -> bool:
-    """Whether a whole part of it says so, as `/accounts/login/` does and `/blog/fix-your-login-page` does not."""
-    parts = urlsplit(url)
-    names = [(parts.hostname or "").partition(".")[0], *parts.path.split("/"), *re.findall(r"=([^&]*)", parts.query)]
-    is_new_session = bool(re.search(r"/sessions?/new\b", parts.path))
-    return is_new_session or any(_LOGIN.search(name) and len(name.partition(".")[0]) <= 12 for name in names)
+def _login_signs(tree: LexborHTMLParser, is_short: bool) -> Signs:
+    has_password, has_user_field = (tree.css_first(field) is not None for field in (PASSWORD_FIELD, USER_FIELD))
+    return Signs(has_password, has_user_field, [node.text() for node in tree.css(HEADINGS)], is_short)
 
 
 def _is_shell(tree: LexborHTMLParser, text: str) -> bool:

@@ -124,8 +124,7 @@ class Login:
                 path.with_suffix(".damaged").unlink(missing_ok=True)
 
     def _current_path(self) -> Path:
-        is_older = not self._path.exists() and os.access(self._older_path, os.R_OK)
-        return self._older_path if is_older else self._path
+        return self._older_path if not self._path.exists() and self._older_path.exists() else self._path
 
     def _read(self) -> Saved | None:
         try:
@@ -135,6 +134,11 @@ class Login:
             return _SAVED.validate_python(written)
         except FileNotFoundError:
             return None
+        except PermissionError:
+            if self._current_path() == self._path:
+                raise
+            problem = f"The login of {self.name!r} is still in the browser's folder, which a sandbox closes."
+            raise ToolError("session_failed", f"{problem} Use it once with browser.navigate to move it.") from None
         except ValueError:
             advice = "Log in again with browser.navigate or http.post."
             raise ToolError("damaged_session", f"The saved login of {self.name!r} is damaged. {advice}") from None

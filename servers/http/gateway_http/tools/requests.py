@@ -11,7 +11,7 @@ from gateway_common.config import data_dir
 from gateway_common.errors import ToolError
 from gateway_common.tools import Call, Example, Toolset
 from gateway_common.web.fetch import Options, Response, Stream
-from gateway_http.answers import Answer, describe
+from gateway_http.answers import Answer, describe, page_warnings
 from gateway_http.client import Body, Outcome, Request
 from gateway_http.downloads import Download, place_in, save
 from gateway_http.sessions import Session
@@ -135,7 +135,9 @@ async def _exchange(call: Call[State], request: Request) -> Answer:
         return Response(stream.url, stream.status, stream.headers, body, call.state.settings.encodings)
 
     outcome = await _send(call, request, read)
-    return await anyio.to_thread.run_sync(describe, outcome.body, outcome.attempts, outcome.proxy)
+    answer = await anyio.to_thread.run_sync(describe, outcome.body, outcome.attempts, outcome.proxy)
+    call.warn(*await anyio.to_thread.run_sync(page_warnings, answer, request.url, outcome.body.media_type))
+    return answer
 
 
 async def _send(call: Call[State], request: Request, read: Callable[[Stream], Awaitable[Body]]) -> Outcome[Body]:

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from gateway_common.documents.formats import has_pdf_header
 from gateway_common.documents.reader import PdfOptions, page_text, read_document, read_pdf
 from gateway_common.errors import ToolError
-from gateway_common.filenames import local_path
+from gateway_common.filenames import allowed_file
 from gateway_common.tools import Call, Example, Toolset
 from gateway_common.web.logins import SessionName, find_login
 from gateway_parsing.state import Settings, State
@@ -150,15 +150,11 @@ def _decode(text: str) -> bytes:
 
 
 def _read_file(written: str, settings: Settings) -> bytes:
+    path = allowed_file(written, settings.allowed_dirs)
     try:
-        path = local_path(written)
-        if not any(path.is_relative_to(folder.expanduser().resolve()) for folder in settings.allowed_dirs):
-            raise ToolError("invalid_path", f"{path} is outside allowed_dirs. Add its folder in this server's config.")
-        if not path.is_file():
-            raise ToolError("invalid_path", f"There is no file at {path}. Check the path.")
         if path.stat().st_size > settings.max_body_bytes:
             advice = "Raise max_body_bytes in this server's config."
             raise ToolError("too_large", f"The file is over {settings.max_body_bytes:,} bytes. {advice}")
         return path.read_bytes()
-    except (OSError, ValueError, RuntimeError) as error:
+    except OSError as error:
         raise ToolError("invalid_path", f"The file cannot be read: {error}. Check the path.") from None

@@ -15,10 +15,12 @@ from gateway_common.browser.elements import find
 from gateway_common.browser.failures import browser_step
 from gateway_common.browser.pane import Pane
 from gateway_common.browser.photograph import photograph
+from gateway_common.browser.walls import find_walls
 from gateway_common.errors import ToolError
 from gateway_common.pictures import png_size
 from gateway_common.tools import Call, Progress
 from gateway_common.web.guard import parse_url
+from gateway_common.web.login_walls import login_warning
 from gateway_common.web.logins import find_login
 from gateway_vision.page.context import PageContext, read_context
 from gateway_vision.page.health import PageHealth, judge, observe
@@ -131,6 +133,8 @@ class _Camera:
         warnings = []
         if health["problems"]:
             warnings.append(f"The capture may not show the page's content. {' '.join(health['reasons'])}")
+        elif (await find_walls(self._tab, self._order.url, self._seconds)).is_login:  # One with much text around it.
+            warnings.append(login_warning(self._tab.url))
         element = await self._aim()
         with browser_step("Reading the page", self._seconds):
             context = await read_context(self._page, element)

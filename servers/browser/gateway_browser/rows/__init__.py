@@ -1,0 +1,1 @@
+"""Lists and grids that draw only the rows in view."""
