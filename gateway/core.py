@@ -62,7 +62,7 @@ class Gateway:
         self.supervisor = Supervisor(config.source, self._reload_if_following, self.activity)
         self.jobs = self.supervisor.jobs
         self.registries = Registries(config, self.supervisor, self.activity.note_config)
-        self.finder = Finder(self.registries, config)
+        self.finder = Finder(self.registries, config, self.activity)
         self.references = References(self.stores.results)
         self.pipeline = Pipeline(self.registries, self.supervisor, self.references, self.stores, self.activity)
         self.replies = Replies(self.registries, self.pipeline, self.references, self.jobs)
@@ -178,10 +178,11 @@ class Gateway:
         return self.registry.tools_for(self.caller)
 
     async def search_tools(
-        self, query: str, category: str | None = None, *, server: str | None = None, limit: int = 10
+        self, query: str | list[str], category: str | None = None, *, server: str | None = None, limit: int = 10
     ) -> list[Tool]:
-        """Best first."""
-        return (await self.finder.find(query, self.caller, category=category, server=server, limit=limit)).tools
+        """Best first. Several queries take turns."""
+        found = await self.finder.find(query, self.caller, category=category, server=server, limit=limit)
+        return found.tools[:limit] if isinstance(query, str) else found.tools
 
     def list_servers(self) -> list[ServerStatus]:
         return self.manager.statuses(self.caller)

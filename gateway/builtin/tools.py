@@ -30,6 +30,7 @@ READ_PATIENCE_SECONDS = 50.0
 
 _READS = {"readOnlyHint": True, "openWorldHint": False}
 _TOOL_NAME = {"type": "string", "description": "As search gave it: server.tool"}
+_PHRASE = "A tool's name, or a short English phrase of service, verb and object: slack send message"
 _ANYTHING = {"readOnlyHint": False, "destructiveHint": True, "openWorldHint": True}
 _OBJECT = {"type": "object", "additionalProperties": True}
 _CALL = {"name": _TOOL_NAME, "arguments": _OBJECT}
@@ -76,14 +77,19 @@ class BuiltinTools:
             own_tool(
                 "search_tools",
                 self._search,
-                "Find tools on all servers, by what they should do or by name. Gives each one's arguments, best first.",
+                "Find tools on all servers. Gives each one's arguments, and what it needs first, if anything.",
                 {
-                    "query": {"type": "string", "description": "The task, in plain words"},
+                    "query": {"type": "string", "description": _PHRASE},
+                    "queries": {
+                        "type": "array",
+                        "items": {"type": "string"},
+                        "description": "Several needs or phrasings",
+                    },
                     "category": {"type": "string"},
                     "server": {"type": "string"},
-                    "limit": {"type": "integer", "minimum": 1, "maximum": 100, "default": 10},
+                    "limit": {"type": "integer", "minimum": 1, "maximum": 100},
                 },
-                ["query"],
+                [],
                 _READS,
             ),
             own_tool(
@@ -168,11 +174,11 @@ class BuiltinTools:
         view = self._view(caller)
         await view.registry.settled()
         findings = await self._finder.find(
-            arguments["query"],
+            [query for query in (arguments.get("query"), *(arguments.get("queries") or ())) if query],
             caller,
             category=arguments.get("category") or None,
             server=arguments.get("server") or None,
-            limit=int(arguments.get("limit") or 10),
+            limit=int(arguments["limit"]) if arguments.get("limit") else None,
             patience=min(MODEL_PATIENCE_SECONDS, view.reply_within or MODEL_PATIENCE_SECONDS),
         )
         return result_of(report(findings, view.registry))

@@ -13,6 +13,7 @@ from gateway.cli.running import with_gateway
 if TYPE_CHECKING:
     from gateway.core import Gateway
     from gateway.protocol.codec import Json
+    from gateway.tools.hit import Hit
     from gateway.tools.tool import Tool
 
 Name = Annotated[str, typer.Argument(help="As server.tool or server_tool.")]
@@ -42,18 +43,24 @@ def search(
     query: Annotated[list[str], typer.Argument(help="What the tool should do, or its name.")],
     category: Category = None,
     server: Server = None,
-    limit: Annotated[int, typer.Option(min=1, help="How many tools to show.")] = 10,
+    limit: Annotated[int | None, typer.Option(min=1, help="How many tools to show. Default: 10, or 5 a query.")] = None,
+    also: Annotated[list[str] | None, typer.Option(help="Another need or phrasing. May be repeated.")] = None,
 ) -> None:
     """Find tools by meaning, best first."""
 
-    async def work(gateway: Gateway) -> tuple[list[Tool], list[str]]:
+    async def work(gateway: Gateway) -> tuple[list[Hit], list[str]]:
         await gateway.discover(patient=True)
-        found = await gateway.finder.find(
-            " ".join(query), gateway.caller, category=category, server=server, limit=limit
-        )
-        return found.tools, [*filter(None, [found.note]), *_about_unlisted(gateway, server)]
+        queries = [" ".join(query), *(also or ())]
+        found = await gateway.finder.find(queries, gateway.caller, category=category, server=server, limit=limit)
+        return found.hits, [*filter(None, [found.note]), *_about_unlisted(gateway, server)]
 
-    _print_tools(*with_gateway(work))
+    hits, notes = with_gateway(work)
+    if invocation().as_json:
+        print_json([hit.tools[0].describe() | hit.facts for hit in hits])
+    elif hits:
+        print_table(("TOOL", "CATEGORY", "NEEDS", "DESCRIPTION"), [row for hit in hits for row in _rows_of(hit)])
+    for line in notes:
+        note(line)
 
 
 def show(name: Name) -> None:
@@ -109,11 +116,24 @@ def _about_unlisted(gateway: Gateway, only: str | None = None) -> list[str]:
     ]
 
 
+def _summary(tool: Tool) -> str:
+    return tool.description.strip().partition("\n")[0][:200]
+
+
+def _rows_of(hit: Hit) -> list[tuple[str, ...]]:
+    tool, more = hit.tools[0], hit.facts.get("more_copies")
+    return [
+        (tool.full_name, tool.category, ", ".join(hit.facts.get("needs", ())), _summary(tool)),
+        *((f"= {name}", "", "", difference) for name, difference in hit.facts.get("copies", {}).items()),
+        *([(f"= {more} more", "", "", "--server picks one.")] if more else []),
+    ]
+
+
 def _print_tools(tools: list[Tool], notes: list[str]) -> None:
     if invocation().as_json:
         print_json([tool.describe() for tool in tools])
     elif tools:
-        rows = [(tool.full_name, tool.category, tool.description.strip().partition("\n")[0][:200]) for tool in tools]
+        rows = [(tool.full_name, tool.category, _summary(tool)) for tool in tools]
         print_table(("TOOL", "CATEGORY", "DESCRIPTION"), rows)
     for line in notes or ([] if tools else ["There are no such tools."]):
         note(line)

@@ -21,7 +21,7 @@ _ALL = (
     "call. For a tool that you do not see, use gateway_search_tools, then gateway_call_tool."
 )
 _SEARCH = (
-    "This gateway has many tools that are not listed. Find them with gateway_search_tools, in plain words, then call "
+    "This gateway has many tools that are not listed. Find them with gateway_search_tools, by short phrases, then call "
     "one with gateway_call_tool (or gateway_call_readonly_tool). gateway_describe_tool gives the full schema."
 )
 _REFERENCES = (

@@ -173,7 +173,11 @@ class ServerManager:
     async def log_out(self, name: str, caller: Caller) -> None:
         from gateway.runtime.remote.oauth import log_out
 
-        await log_out(await self._remote(name, caller), self._registry(caller).config.source)
+        registry = self._registry(caller)
+        await log_out(await self._remote(name, caller), registry.config.source)
+        if server := registry.servers.get(name):
+            login = registry.config.source.command("servers", "login", name)
+            server.snapshots.note_error(f"You signed out of {name!r}. To sign in, run: {login}")
 
     @contextlib.asynccontextmanager
     async def in_project(self, project: Path | None, caller: Caller) -> AsyncIterator[Caller]:

@@ -223,7 +223,9 @@ class SearchSettings(Section):
     """How tools are searched."""
 
     backend: Literal["onnx", "sentence-transformers", "keyword"] = Field("onnx", description="What ranks the tools.")
-    model: str | None = Field(None, description="A model's hub name or folder. Default: all-MiniLM-L6-v2.")
+    model: str | list[Annotated[str, Field(min_length=1)]] | None = Field(
+        None, description="A model's hub name or folder, or a list of them to use together. Default: all-MiniLM-L6-v2."
+    )
 
 
 class ScriptLimits(Section):

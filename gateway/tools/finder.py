@@ -2,32 +2,44 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary, WeakSet
 
+from gateway.activity.log import Activity
 from gateway.context import Caller
 from gateway.errors import CallError, Code, nearest
 from gateway.runtime.server import Server
 from gateway.settings.config import Config
 from gateway.tools.catalog import Catalog
+from gateway.tools.hit import Facts, Hit
 from gateway.tools.registries import Registries
 from gateway.tools.registry import Registry
 from gateway.tools.search import Document, SearchFailed, ToolSearch
 from gateway.tools.tool import Tool
 
+DEFAULT_LIMIT = 10
+HITS_PER_QUERY = 5
+
 
 @dataclass(frozen=True)
 class Findings:
-    tools: list[Tool]
+    hits: list[Hit]
     backend: str
     note: str | None
     unlisted: list[Server]
     """Servers whose tools are not known, and so were not searched."""
 
+    @property
+    def tools(self) -> list[Tool]:
+        """Each copy by itself."""
+        return [tool for hit in self.hits for tool in hit.tools]
+
 
 class Finder:
-    def __init__(self, registries: Registries, config: Config) -> None:
+    def __init__(self, registries: Registries, config: Config, activity: Activity) -> None:
         self._registries = registries
+        self._activity = activity
         self._folder = config.source.home.cache / "search"
         self._search: ToolSearch | None = None
         self._settings = config.settings.search
@@ -37,28 +49,34 @@ class Finder:
 
     async def find(
         self,
-        query: str,
+        query: str | Sequence[str],
         caller: Caller,
         *,
         category: str | None = None,
         server: str | None = None,
-        limit: int = 10,
+        limit: int | None = None,
         patience: float | None = None,
     ) -> Findings:
+        successes = await self._activity.successes()
         registry = self._registries.of(caller.client)
         catalog = registry.catalog
         check_filters(registry, caller, category, server)
+        queries, facts = [query] if isinstance(query, str) else query, Facts(registry, caller, successes)
+
+        def tool_of(document: Document) -> Tool:
+            return catalog.by_name[document.listed_name]
 
         def keep(document: Document) -> bool:
             is_wanted = server in (None, "", document.server) and _same(category, document.category)
-            return is_wanted and catalog.by_name[document.listed_name].is_for(caller)
+            return is_wanted and tool_of(document).is_for(caller)
 
         try:
             ranking = await self._search_for(registry.config).search(
                 self._documents_of(catalog),
-                query,
-                limit=limit,
+                queries,
+                limit=max(DEFAULT_LIMIT, HITS_PER_QUERY * len(queries)) if limit is None else limit,
                 keep=keep if category or server or caller.profile else None,
+                favour=lambda document: facts.favour(tool_of(document)),
                 patience=patience,
                 on_progress=caller.report,
             )
@@ -67,9 +85,12 @@ class Finder:
         except SearchFailed as error:
             raise CallError(Code.START_FAILED, f"Search failed: {error}. Try again, or list the tools.") from error
         self._searched.add(registry)
-        tools = [catalog.by_name[document.listed_name] for document in ranking.documents]
+        hits = [
+            facts.hit(list(map(tool_of, hit.documents)), hit.copies, hit.query if len(queries) > 1 else None)
+            for hit in ranking.hits
+        ]
         unlisted = [one for one in registry.unlisted(caller) if server in (None, one.spec.name)]
-        return Findings(tools, ranking.backend, ranking.note, unlisted)
+        return Findings(hits, ranking.backend, ranking.note, unlisted)
 
     def has_model(self, config: Config) -> bool:
         return self._search_for(config).has_model()

@@ -3,6 +3,8 @@
 DATA holds a folder for each set, with two files:
   catalog.json    {"server": [{"name", "description", "inputSchema"}, ...]}
   queries.jsonl   one {"query": "...", "relevant": ["server.tool", ...]} a line
+
+To judge a change, run it with `--save FILE` before and with `--against FILE` after.
 """
 
 import argparse
@@ -15,15 +17,20 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
+
+import numpy as np
 
 from gateway.tools.search import Document, ToolSearch
 from gateway.tools.search._embedder import Embedder
+from gateway.tools.search._search import DEFAULT_MODELS
 from tests.support.client import text
 from tests.support.world import World
 
 SHORT_QUERIES = ["read a file", "what o'clock is it in Tokyo", "send an email", "take a screenshot", "git_log"]
 COLD_RUNS = 7
+RESAMPLES = 2000
+PARTS = ["quality", "typos", "speed", "gateway"]
 
 
 def read_tools(folder):
@@ -43,7 +50,9 @@ def read_tools(folder):
 
 
 def read_queries(folder):
-    return [json.loads(line) for line in (folder / "queries.jsonl").read_bytes().splitlines() if line.strip()]
+    """Without those that no tool fits."""
+    cases = [json.loads(line) for line in (folder / "queries.jsonl").read_bytes().splitlines() if line.strip()]
+    return [case for case in cases if case["relevant"]]
 
 
 def with_typo(query, chance):
@@ -62,43 +71,58 @@ async def find(search, backend, tools, query):
     return ranking
 
 
-async def rank_of_first_hit(search, backend, tools, case):
-    ranking = await find(search, backend, tools, case["query"])
-    return next((rank for rank, tool in enumerate(ranking.documents, 1) if tool.name in case["relevant"]), float("inf"))
+async def rank_of_first_hit(search, backend, tools, query, relevant):
+    """Each copy of a tool takes a place, although they are shown as one hit."""
+    found = (await find(search, backend, tools, query)).documents[:10]
+    return next((rank for rank, tool in enumerate(found, 1) if tool.name in relevant), float("inf"))
 
 
-def figures(ranks):
-    return [*(100 * mean(rank <= top for rank in ranks) for top in (1, 5, 10)), mean(1 / rank for rank in ranks)]
+def scores(ranks):
+    """A row for each query: hit@1 and hit@5 in percent, and the reciprocal rank."""
+    ranks = np.array(ranks)
+    return np.column_stack([100 * (ranks <= 1), 100 * (ranks <= 5), 1 / ranks])
 
 
-def print_row(label, values):
-    print(f"{label:<24}{values[0]:7.1f}{values[1]:7.1f}{values[2]:8.1f}{values[3]:8.3f}", flush=True)
+def paired_difference(now, before):
+    """The mean over the sets, and its 95% interval when each set's queries are drawn again."""
+    chance, differences = np.random.default_rng(0), [scores(a) - scores(b) for a, b in zip(now, before, strict=True)]
+    drawn = np.mean([chance.choice(one, (RESAMPLES, len(one))).mean(axis=1) for one in differences], axis=0)
+    return np.mean([one.mean(axis=0) for one in differences], axis=0), *np.percentile(drawn, [2.5, 97.5], axis=0)
 
 
-async def quality(search, backend, sets):
-    print(f"{'':<24}  hit@1  hit@5  hit@10  MRR@10")
-    ranks, typo_ranks = [], []
-    for folder in sets:
-        tools, cases, chance = read_tools(folder), read_queries(folder), random.Random(0)
-        mistyped = [{**case, "query": with_typo(case["query"], chance)} for case in cases]
-        ranks.append([await rank_of_first_hit(search, backend, tools, case) for case in cases])
-        typo_ranks.append([await rank_of_first_hit(search, backend, tools, case) for case in mistyped])
-        print_row(folder.name, figures(ranks[-1]))
-    for label, groups in {
-        "mean": ranks,
-        "mean, lines 1, 3, 5 ...": [group[::2] for group in ranks],
-        "mean, lines 2, 4, 6 ...": [group[1::2] for group in ranks],
-        "mean, with a typo": typo_ranks,
-    }.items():
-        print_row(label, [mean(column) for column in zip(*map(figures, groups), strict=True)])
+def print_row(label, names, ranks, earlier):
+    first, five, reciprocal = np.mean([scores(ranks[name]).mean(axis=0) for name in names], axis=0)
+    row = f"{label:<28}{first:7.1f}{five:7.1f}{reciprocal:8.3f}"
+    if all(name in earlier for name in names):
+        _, five, reciprocal = np.transpose(paired_difference(*([run[n] for n in names] for run in (ranks, earlier))))
+        row += "   hit@5 {:+.1f} ({:+.1f} to {:+.1f}), MRR {:+.3f} ({:+.3f} to {:+.3f})".format(*five, *reciprocal)
+    print(row, flush=True)
+
+
+async def quality(search, options, sets):
+    print(f"{'':<28}  hit@1  hit@5  MRR@10")
+    ranks, earlier = {}, json.loads(options.against.read_bytes()) if options.against else {}
+    for suffix in [suffix for part, suffix in (("quality", ""), ("typos", ", with a typo")) if part in options.parts]:
+        for folder in sets:
+            tools, chance, name = read_tools(folder), random.Random(0), folder.name + suffix
+            ranks[name] = []
+            for case in read_queries(folder):
+                query = with_typo(case["query"], chance) if suffix else case["query"]
+                ranks[name].append(await rank_of_first_hit(search, options.backend, tools, query, case["relevant"]))
+            print_row(name, [name], ranks, earlier)
+        print_row(f"mean{suffix}", [folder.name + suffix for folder in sets], ranks, earlier)
+    if options.save:
+        options.save.write_text(json.dumps(ranks))
 
 
 async def warm_speed(search, options, folder):
     tools, backend = read_tools(folder), options.backend
     await find(search, backend, tools, "warm up")
-    yardstick = Embedder(options.cache, backend, options.model, lambda *_: None)  # A bare embedding has no public door.
-    yardstick.load(may_download=False)
-    model = yardstick.model
+    # A bare embedding has no public door.
+    names = options.model or [DEFAULT_MODELS[backend]]
+    yardsticks = [Embedder(options.cache, backend, name, lambda *_: None) for name in names]
+    for yardstick in yardsticks:
+        yardstick.load(may_download=False)
     for label, queries in {
         "the set's": [case["query"] for case in read_queries(folder)],
         "short": SHORT_QUERIES * 20,
@@ -106,7 +130,8 @@ async def warm_speed(search, options, folder):
         embedding, searching = [], []
         for query in queries:
             started = time.perf_counter()
-            model.embed_query(query, [])
+            for yardstick in yardsticks:
+                yardstick.model.embed_query(query)
             embedded = time.perf_counter()
             await search.search(tools, query)
             embedding.append(embedded - started)
@@ -114,7 +139,8 @@ async def warm_speed(search, options, folder):
         whole, part = median(searching) * 1000, median(embedding) * 1000
         ratio = f"{whole / part:.2f} x the embedding ({part:.1f} ms)"
         print(f"warm, {len(tools)} tools, {label} queries: {whole:.1f} ms, {ratio}")
-    yardstick.stop()
+    for yardstick in yardsticks:
+        yardstick.stop()
 
 
 def behind_a_gateway(options, folder, scratch):
@@ -158,14 +184,15 @@ def cold_speed(world):
 async def run(options, scratch):
     search = ToolSearch(options.cache, options.backend, options.model)
     sets = sorted(path.parent for path in options.data.glob("*/catalog.json"))
+    sets = [folder for folder in sets if folder.name in options.sets] if options.sets else sets
     if not sets:
         sys.exit(f"{options.data} holds no folder with a catalog.json.")
-    await quality(search, options.backend, sets)
+    await quality(search, options, sets)
     largest = max(sets, key=lambda folder: len(read_tools(folder)))
-    if options.backend != "keyword":
+    if "speed" in options.parts and options.backend != "keyword":
         await warm_speed(search, options, largest)
     search.close()
-    for folder in sets:
+    for folder in sets if "gateway" in options.parts else ():
         world = behind_a_gateway(options, folder, scratch)
         context_cost(world, folder)
         if folder == largest:
@@ -176,7 +203,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--backend", default="onnx")
-    parser.add_argument("--model")
+    parser.add_argument("--model", nargs="+")
+    parser.add_argument("--sets", nargs="+", help="the folders of DATA to use; default: all")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--save", type=Path, help="writes each query's rank")
+    parser.add_argument("--against", type=Path, help="prints the paired difference from a saved run")
     parser.add_argument("--cache", type=Path, help="keeps the model and the embeddings between runs")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -24,6 +24,9 @@ def test_a_call_says_how_to_sign_in_and_works_after_that(world, provider):
 
     world.run("servers", "logout", "far")
     assert code(client.call("far_whoami")) == "needs_setup"
+    assert world.json("tools", "search", "whoami")[0]["needs"] == ["sign-in"]
+    log_in(world)
+    assert "needs" not in world.json("tools", "search", "whoami")[0]
 
 
 def test_an_expired_token_is_refreshed_once_across_processes_and_survives_an_outage(world, provider):

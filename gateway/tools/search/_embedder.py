@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from ._errors import ModelUnavailable, first_line
-from ._model_files import DEFAULT_MODELS, ONNX_WEIGHTS, HubCopy, Report, locate
+from ._model_files import ONNX_WEIGHTS, HubCopy, Report, locate
 from ._models import Model, ModelProcess
 from ._older_python import OlderPython
 from ._scripts.models import Floats, OnnxModel
 from ._store import Store, digest
 
-STORED_VECTORS = 60_000
+STORED_VECTORS = 120_000
 # The work that is lost when a process ends, and the step by which progress moves.
 TEXTS_PER_WRITE = 32
 
@@ -21,9 +21,9 @@ TEXTS_PER_WRITE = 32
 class Embedder:
     """`load` and `embed_tools` are for one thread at a time; the rest is for any."""
 
-    def __init__(self, folder: Path, backend: str, model: str | None, report: Report) -> None:
+    def __init__(self, folder: Path, backend: str, model: str, report: Report) -> None:
         self._backend = backend
-        self._name = model or DEFAULT_MODELS[backend]
+        self._name = model
         self._files = locate(folder / "models", backend, self._name)
         self._store = Store(folder / "vectors-v1.sqlite3", STORED_VECTORS)
         self._older_python = OlderPython(folder / "runtime-v1")

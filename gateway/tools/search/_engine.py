@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,19 +13,16 @@ from pathlib import Path
 
 from ._background import start
 from ._catalog import Catalog
-from ._documents import KEPT_INDEXES, Document, Ranking
+from ._documents import KEPT_INDEXES, Document, Matches
 from ._embedder import Embedder
 from ._errors import ModelUnavailable, first_line
+from ._model_files import Report
 
 logger = logging.getLogger(__name__)
-
-OnProgress = Callable[[str, float | None], object]
 
 # Without a network, searches in a row should not each wait for another attempt at the download.
 RETRY_AFTER_SECONDS = 60
 LOADING = ("Loading the search model", None)
-NOTHING_FITS = "No tool fits this query. Try other words, or fewer filters."
-NOTHING_FITS_WELL = "No tool fits this query well; these are the nearest."
 
 
 @dataclass(eq=False)
@@ -34,7 +31,9 @@ class _Work:
 
     documents: list[Document]
     catalog: Future[Catalog]
-    embedded: Future[Embedder] | None = None
+    embedded: Future[None] | None = None
+    ready: Sequence[Embedder] = ()
+    """The models that have embedded it so far. A search need not wait for the large one to use the small one."""
 
 
 @dataclass(frozen=True)
@@ -44,44 +43,46 @@ class _Failure:
 
 
 class Engine:
-    def __init__(self, folder: Path, backend: str, model: str | None) -> None:
+    def __init__(self, folder: Path, backend: str, models: Sequence[str]) -> None:
         self._folder = folder
         self._backend = backend
-        self._model = model
+        self._models = models
         self._indexed: deque[_Work] = deque(maxlen=KEPT_INDEXES)
-        self._embedder: Embedder | None = None
+        self._embedders: dict[str, Embedder] = {}
         self._embedding = threading.Lock()
         self._failure: _Failure | None = None
         self._progress: tuple[str, float | None] = LOADING
-        self._listeners: set[OnProgress] = set()
+        self._listeners: set[Report] = set()
         self._closed = False
 
     async def search(
         self,
         documents: list[Document],
-        query: str,
+        queries: list[str],
         limit: int,
         *,
-        keep: Callable[[Document], bool] | None = None,
+        kept: list[int] | None = None,
         patience: float | None = None,
-        on_progress: OnProgress | None = None,
+        on_progress: Report = lambda *_: None,
         without_model: str | None = None,
-    ) -> Ranking:
-        """`without_model` is a reason to go by keywords alone."""
+    ) -> Matches:
+        """`on_progress` is called from any thread. `without_model` is a reason to go by keywords alone."""
         work = self._work_for(documents)
-        embedder, reason = None, without_model
-        if self._backend != "keyword" and not without_model:
-            embedder, reason = await self._wait_for_embeddings(work, patience, on_progress)
-        return await asyncio.wrap_future(start(lambda: self._rank(work, query, limit, keep, embedder, reason)))
+        ready: Sequence[Embedder] = ()
+        reason = without_model
+        if self._models and not without_model:
+            reason = await self._wait_for_embeddings(work, patience, on_progress)
+            ready = work.ready
+        return await asyncio.wrap_future(start(lambda: self._rank(work, queries, limit, kept, ready, reason)))
 
     def prepare(self, documents: list[Document]) -> None:
-        if documents and self._backend != "keyword" and all(work.documents is not documents for work in self._indexed):
+        if documents and self._models and all(work.documents is not documents for work in self._indexed):
             work = self._work_for(documents)
             start(lambda: self._embed(work, may_download=False))
 
     def close(self) -> None:
         self._closed = True
-        if embedder := self._embedder:
+        for embedder in self._embedders.copy().values():
             embedder.stop()
 
     def _work_for(self, documents: list[Document]) -> _Work:
@@ -92,13 +93,11 @@ class Engine:
         self._indexed.append(work)
         return work
 
-    async def _wait_for_embeddings(
-        self, work: _Work, patience: float | None, on_progress: OnProgress | None
-    ) -> tuple[Embedder | None, str | None]:
-        """The embedder, or else the reason why there is none."""
+    async def _wait_for_embeddings(self, work: _Work, patience: float | None, on_progress: Report) -> str | None:
+        """Gives the reason if a model is not ready."""
         if failure := self._failure:
             if time.monotonic() < failure.retry_at:
-                return None, failure.reason
+                return failure.reason
             self._failure = work.embedded = None
         job = work.embedded = work.embedded or start(lambda: self._embed(work, may_download=True))
         if not job.done():
@@ -106,81 +105,68 @@ class Engine:
         if not job.done():
             message, fraction = self._progress
             done = "" if fraction is None else f", {fraction:.0%} done"
-            return None, f"{message}{done}. Search again shortly to match by meaning too."
+            return f"{message}{done}. Search again shortly for a better match."
         if error := job.exception():
             work.embedded = None
-            return None, _reason(error)
-        return job.result(), None
+            return _reason(error)
+        return None
 
-    async def _watch(self, job: Future[Embedder], patience: float | None, on_progress: OnProgress | None) -> None:
-        loop = asyncio.get_running_loop()
-        finished = asyncio.Event()
-
-        def on_loop(callback: Callable[[], object]) -> None:
-            with suppress(RuntimeError):  # The loop may have closed since.
-                loop.call_soon_threadsafe(callback)
-
-        def listen(message: str, fraction: float | None) -> None:
-            if on_progress is not None:
-                on_loop(lambda: listen in self._listeners and on_progress(message, fraction))
-
-        self._listeners.add(listen)
+    async def _watch(self, job: Future[None], patience: float | None, on_progress: Report) -> None:
+        self._listeners.add(on_progress)
         if self._progress != LOADING:
-            listen(*self._progress)
-        job.add_done_callback(lambda _: on_loop(finished.set))
+            on_progress(*self._progress)
         try:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(finished.wait(), patience)
+            with suppress(Exception):  # The time is up, or else the job holds its own error.
+                await asyncio.wait_for(asyncio.wrap_future(job), patience)
         finally:
-            self._listeners.discard(listen)
+            self._listeners.discard(on_progress)
 
     # The methods below run on background threads.
 
-    def _embed(self, work: _Work, *, may_download: bool) -> Embedder:
+    def _embed(self, work: _Work, *, may_download: bool) -> None:
         with self._embedding:
-            try:
-                embedder = self._embedder or Embedder(self._folder, self._backend, self._model, self._report)
-                self._embedder = embedder
-                if self._closed:
-                    embedder.stop()
-                embedder.load(may_download=may_download)
-                work.catalog.result().embed(embedder)
-            except Exception as error:
-                logger.debug("Search by meaning is unavailable", exc_info=error)
-                self._drop(self._embedder)
-                if may_download:
-                    self._failure = _Failure(_reason(error), time.monotonic() + RETRY_AFTER_SECONDS)
-                raise
-            finally:
-                self._progress = LOADING
-            return embedder
+            for number, name in enumerate(self._models):
+                try:
+                    embedder = self._embedders.get(name) or Embedder(self._folder, self._backend, name, self._report)
+                    self._embedders[name] = embedder
+                    if self._closed:
+                        embedder.stop()
+                    embedder.load(may_download=may_download)
+                    work.catalog.result().embed(embedder)
+                    work.ready = [*work.ready[:number], embedder, *work.ready[number + 1 :]]
+                except Exception as error:
+                    logger.debug("The search model %s is unavailable", name, exc_info=error)
+                    work.ready = work.ready[:number]
+                    self._drop(self._embedders.get(name))
+                    if may_download:
+                        self._failure = _Failure(_reason(error), time.monotonic() + RETRY_AFTER_SECONDS)
+                    raise
+                finally:
+                    self._progress = LOADING
 
     def _rank(
         self,
         work: _Work,
-        query: str,
+        queries: list[str],
         limit: int,
-        keep: Callable[[Document], bool] | None,
-        embedder: Embedder | None,
+        kept: list[int] | None,
+        ready: Sequence[Embedder],
         reason: str | None,
-    ) -> Ranking:
-        catalog = work.catalog.result()
+    ) -> Matches:
         try:
-            hits = catalog.rank(query, limit, keep, embedder.model if embedder else None)
+            found = [work.catalog.result().rank(query, limit, kept, ready) for query in queries]
         except ModelUnavailable as error:
-            self._drop(embedder)
-            work.embedded = None
-            return self._rank(work, query, limit, keep, None, str(error))
-        fit = "" if hits.convincing else NOTHING_FITS_WELL if hits.tools else NOTHING_FITS
-        note = f"Searched by keywords only. {reason} {fit}" if reason else fit
-        return Ranking(hits.tools, self._backend if embedder else "keyword", note.strip() or None)
+            self._drop(*ready)
+            work.embedded, work.ready = None, ()
+            return self._rank(work, queries, limit, kept, (), str(error))
+        means = f"with {len(ready)} of {len(self._models)} models" if ready else "by keywords only"
+        return Matches(found, self._backend if ready else "keyword", reason and f"Searched {means}. {reason}")
 
-    def _drop(self, embedder: Embedder | None) -> None:
+    def _drop(self, *embedders: Embedder | None) -> None:
         """The next attempt starts afresh."""
-        if embedder:
+        self._embedders = {name: one for name, one in self._embedders.copy().items() if one not in embedders}
+        for embedder in filter(None, embedders):
             embedder.stop()
-        if self._embedder is embedder:
-            self._embedder = None
 
     def _report(self, message: str, fraction: float | None) -> None:
         self._progress = (message, fraction)

@@ -5,16 +5,19 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._glossary import Synonyms
 from ._scripts.models import Floats
-from ._text import stem, words
+from ._text import stem, terms, words
 
 K1 = 1.2
 B = 0.75
+SYNONYM_WEIGHT = 0.7
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,8 @@ class KeywordIndex:
     @classmethod
     def from_bytes(cls, data: bytes) -> "KeywordIndex":
         stream = io.BytesIO(data)
-        size, terms, spellings = json.loads(stream.readline())
-        vocabulary = {term: number for number, term in enumerate(terms)}
+        size, known, spellings = json.loads(stream.readline())
+        vocabulary = {term: number for number, term in enumerate(known)}
         return cls(size, vocabulary, spellings, np.load(stream), np.load(stream), np.load(stream))
 
     def to_bytes(self) -> bytes:
@@ -65,16 +68,41 @@ class KeywordIndex:
             np.save(stream, array)
         return stream.getvalue()
 
-    def knows(self, word: str) -> bool:
-        return stem(word) in self.vocabulary
+    def holders(self, term: str) -> NDArray[np.int32]:
+        return self.rows[self._span(term)]
 
-    def match(self, query: str) -> tuple[Floats, Floats]:
-        """For each text, its score and the share of the query's terms that it holds."""
-        scores, shares = np.zeros((2, self.size), dtype=np.float32)
-        terms = dict.fromkeys(map(stem, words(query)))
-        for term in terms:
-            if (number := self.vocabulary.get(term)) is not None:
-                span = slice(self.starts[number], self.starts[number + 1])
-                scores[self.rows[span]] += self.weights[span]
-                shares[self.rows[span]] += 1
-        return scores, shares / max(len(terms), 1)
+    def match(self, query: str, synonyms: Synonyms, weight: float = SYNONYM_WEIGHT) -> Floats:
+        """Each text's score. Where a text lacks a phrase of the query, its best synonym for that stands in."""
+        said = terms(query)
+        scores: Floats = self._weights(said).sum(axis=0)
+        for phrase, others in synonyms.items():
+            best = np.max([self._added_by(terms(other), said) for other in others], axis=0, initial=0)
+            scores += weight * best * ~self._weights(terms(phrase)).all(axis=0)
+        return scores
+
+    def coverage(self, query: str, synonyms: Synonyms) -> Floats:
+        """The share of each text that the query says, in whatever words."""
+        share: Floats = np.minimum(self.match(query, synonyms, weight=1) / self._totals, 1)
+        return share
+
+    @cached_property
+    def _totals(self) -> Floats:
+        return np.bincount(self.rows, self.weights, self.size) + 1e-9  # A text may have no terms.
+
+    def _added_by(self, phrase: list[str], said: list[str]) -> Floats:
+        """Nothing, unless a text holds the whole phrase."""
+        weights = self._weights(phrase)
+        added: Floats = weights[[term not in said for term in phrase]].sum(axis=0) * weights.all(axis=0)
+        return added
+
+    def _weights(self, wanted: list[str]) -> Floats:
+        """A row for each term, and a column for each text."""
+        spans = [self._span(term) for term in wanted]
+        weights = np.zeros((len(spans), self.size), dtype=np.float32)
+        for row, span in zip(weights, spans, strict=True):
+            row[self.rows[span]] = self.weights[span]
+        return weights
+
+    def _span(self, term: str) -> slice:
+        number = self.vocabulary.get(term)
+        return slice(0) if number is None else slice(self.starts[number], self.starts[number + 1])

@@ -12,7 +12,6 @@ from ._errors import ModelUnavailable, first_line
 
 Report = Callable[[str, float | None], None]
 
-DEFAULT_MODELS = {"onnx": "Xenova/all-MiniLM-L6-v2", "sentence-transformers": "sentence-transformers/all-MiniLM-L6-v2"}
 HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 ONNX_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 MANIFEST = "manifest-v1.json"

@@ -1,32 +1,16 @@
-"""What search asks of a model, and a model that runs in another process."""
+"""A model that runs in another process."""
 
 import base64
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from ._background import SCRIPTS, Script, start
 from ._errors import ModelUnavailable, first_line
-from ._scripts.models import Floats
-
-
-class Model(Protocol):
-    def load(self) -> None: ...
-
-    def embed_tools(self, texts: Sequence[str]) -> Floats:
-        """A unit vector for each text."""
-
-    def embed_query(self, text: str, steps: Sequence[slice]) -> Floats:
-        """A unit vector for the whole text, followed by those of its steps where the model can give them."""
-
-    def count_tokens(self, text: str) -> int:
-        """A word of one token is in the model's vocabulary, and so is no typo."""
-
-    def stop(self) -> None:
-        """Safe from any thread, also during `load`."""
+from ._scripts.models import Floats, OnnxModel
 
 
 class ModelProcess:
@@ -43,23 +27,27 @@ class ModelProcess:
     def embed_tools(self, texts: Sequence[str]) -> Floats:
         return _decoded(self._ask("tools", list(texts)))
 
-    def embed_query(self, text: str, steps: Sequence[slice]) -> Floats:
-        return _decoded(self._ask("query", text, steps))
+    def embed_query(self, text: str) -> Floats:
+        return _decoded(self._ask("query", text)).ravel()
 
     def count_tokens(self, text: str) -> int:
         return int(self._ask("tokens", text))
 
     def stop(self) -> None:
+        """Safe from any thread, also during `load`."""
         self._script.kill()
         start(self._script.close)
 
-    def _ask(self, kind: str, subject: object, steps: Sequence[slice] = ()) -> Any:
+    def _ask(self, kind: str, subject: object) -> Any:
         with self._turn:
-            self._script.send([kind, subject, [[step.start, step.stop] for step in steps]])
+            self._script.send([kind, subject])
             reply = self._script.receive()
         if "error" in reply:
             raise ModelUnavailable(f"The search model failed: {first_line(reply['error'])}.")
         return reply["answer"]
+
+
+Model = OnnxModel | ModelProcess
 
 
 def _decoded(vectors: list[str]) -> Floats:

@@ -18,7 +18,7 @@ SHORTEST_WITH_ONE_SLIP = 5
 SHORTEST_WITH_TWO_SLIPS = 10
 
 
-class Match(IntEnum):
+class Likeness(IntEnum):
     """A higher one ranks before a lower one, whatever their scores."""
 
     MENTIONED = 1
@@ -31,27 +31,28 @@ class Match(IntEnum):
 
 class NameIndex:
     def __init__(self, tools: Sequence[Document]) -> None:
-        self._exact: dict[str, dict[int, Match]] = defaultdict(dict)
+        self._exact: dict[str, dict[int, Likeness]] = defaultdict(dict)
         self._by_letters: dict[str, list[int]] = defaultdict(list)
         for row, tool in enumerate(tools):
-            self._exact[tool.tool][row] = Match.OWN_NAME
-            self._exact[tool.listed_name][row] = self._exact[tool.name][row] = Match.FULL_NAME
+            self._exact[tool.tool][row] = Likeness.OWN_NAME
+            self._exact[tool.listed_name][row] = self._exact[tool.name][row] = Likeness.FULL_NAME
             for letters in {_letters(tool.tool), _letters(tool.name), _letters(tool.listed_name)} - {""}:
                 self._by_letters[letters].append(row)
         self._all_letters = list(self._by_letters)
 
-    def matches(self, query: str, *, has_unknown_word: bool) -> dict[int, Match]:
+    def matches(self, query: str, *, has_unknown_word: bool) -> dict[int, Likeness]:
         """By row. A query of real words is no misspelt name: `clock` does not ask for `click`."""
         name = query.strip().strip("`'\"")
         letters = _letters(name)
         mentioned = [token for token in TOKEN.findall(query) if CODE_LIKE.search(token)]
-        found = {row: Match.MENTIONED for token in mentioned for row in self._exact.get(token, ())}
+        found = {row: Likeness.MENTIONED for token in mentioned for row in self._exact.get(token, ())}
         if len(letters) >= SHORTEST_WITH_ONE_SLIP and (has_unknown_word or mentioned == [name]):
             slips = 2 if len(letters) >= SHORTEST_WITH_TWO_SLIPS else 1
             near = extract(letters, self._all_letters, scorer=OSA.distance, score_cutoff=slips, limit=None)
             for other, distance, _ in reversed(near):
-                found |= dict.fromkeys(self._by_letters[other], Match.TWO_SLIPS if distance == 2 else Match.ONE_SLIP)
-        found |= dict.fromkeys(self._by_letters.get(letters, ()), Match.SAME_LETTERS)
+                likeness = Likeness.TWO_SLIPS if distance == 2 else Likeness.ONE_SLIP
+                found |= dict.fromkeys(self._by_letters[other], likeness)
+        found |= dict.fromkeys(self._by_letters.get(letters, ()), Likeness.SAME_LETTERS)
         return found | (self._exact.get(name, {}) if name else {})
 
 

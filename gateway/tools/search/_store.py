@@ -30,12 +30,15 @@ class Store:
         found: dict[bytes, bytes] = {}
 
         def select(database: sqlite3.Connection) -> None:
+            rows = []
             for start in range(0, len(keys), KEYS_PER_QUERY):
                 batch = keys[start : start + KEYS_PER_QUERY]
                 query = f"SELECT key, value, checksum FROM entries WHERE key IN ({','.join('?' * len(batch))})"
-                for key, value, checksum in database.execute(query, batch):
-                    if isinstance(value, bytes) and zlib.crc32(value) == checksum:
-                        found[key] = value
+                rows += database.execute(query, batch).fetchall()
+            # Only now: a damaged file is deleted, and what was taken from it would not be stored again.
+            found.update(
+                (key, value) for key, value, crc in rows if isinstance(value, bytes) and zlib.crc32(value) == crc
+            )
 
         self._use(select)
         return found

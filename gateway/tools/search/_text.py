@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import lru_cache
 from itertools import islice, pairwise
 
@@ -45,14 +44,15 @@ def spaced(name: str) -> str:
     return " ".join(WORD.findall(CAMEL_BOUNDARY.sub(" ", name)))
 
 
-def meaning_text(tool: Document) -> str:
-    return well_formed(f"{spaced(tool.server)} {spaced(tool.tool)}: {tool.description[:MAX_DESCRIPTION_CHARS]}")
+def views(tool: Document) -> list[str]:
+    """Each is embedded. The name and the first sentence say what a tool is for, and details would drown them."""
+    name, lead = f"{spaced(tool.server)} {spaced(tool.tool)}", first_sentence(tool)
+    whole = f"{name}: {tool.description[:MAX_DESCRIPTION_CHARS]}"
+    return [well_formed(view) for view in (whole, f"{name}: {lead}", name, lead or spaced(tool.tool))]
 
 
-def lead_text(tool: Document) -> str:
-    """The first sentence says what a tool is for. In a long description, the details after it would drown that."""
-    lead = SENTENCE_END.split(tool.description.strip()[:MAX_DESCRIPTION_CHARS], maxsplit=1)[0]
-    return meaning_text(replace(tool, description=lead))
+def first_sentence(tool: Document) -> str:
+    return SENTENCE_END.split(tool.description.strip()[:MAX_DESCRIPTION_CHARS], maxsplit=1)[0]
 
 
 def server_text(tool: Document) -> str:
@@ -78,6 +78,10 @@ def words(text: str) -> list[str]:
         if not word.islower() and len(parts := CAMEL_BOUNDARY.split(word)) > 1:
             found.extend(map(str.casefold, parts))
     return [word for word in found if word not in STOP_WORDS]
+
+
+def terms(text: str) -> list[str]:
+    return list(dict.fromkeys(map(stem, words(text))))
 
 
 @lru_cache(maxsize=50_000)

@@ -1,10 +1,10 @@
-"""The search process: `python -m gateway.tools.search._worker FOLDER BACKEND MODEL IDLE_SECONDS`.
+"""The search process: `python -m gateway.tools.search._worker FOLDER BACKEND IDLE_SECONDS [MODEL ...]`.
 
 numpy, the model and the indexes live here, because only the end of a process gives their memory back. It ends when
 nobody has searched for a while, and at once when its input closes, as it does when the gateway is killed.
 
 Each line of input is a method of `Worker` with its arguments, as JSON. A search is answered by any number of
-`{"id", "progress"}`, and then by `{"id", "rows", "backend", "note"}` or `{"id", "error"}`.
+`{"id", "progress"}`, and then by `{"id", "matches"}` or `{"id", "error"}`.
 """
 
 import asyncio
@@ -30,24 +30,24 @@ class Worker:
         self._engine = engine
         self._idle_seconds = idle_seconds
         self._replies = replies
-        self._lists: dict[int, tuple[list[Document], dict[int, int]]] = {}
+        self._saying = threading.Lock()
+        self._lists: dict[int, list[Document]] = {}
         self._searches: set[asyncio.Task[None]] = set()
         self._last_used = time.monotonic()
         self._stopping = False
         self._changed = asyncio.Event()
 
     def learn(self, number: int, tools: list[dict[str, Any]]) -> None:
-        documents = [Document(**tool) for tool in tools]
-        self._lists[number] = documents, {id(document): row for row, document in enumerate(documents)}
+        self._lists[number] = [Document(**tool) for tool in tools]
 
     def forget(self, number: int) -> None:
         del self._lists[number]
 
     def prepare(self, number: int) -> None:
-        self._engine.prepare(self._lists[number][0])
+        self._engine.prepare(self._lists[number])
 
-    def search(self, number: int, request: dict[str, Any]) -> None:
-        task = asyncio.create_task(self._answer(*self._lists[number], request))
+    def search(self, number: int, search_id: int, request: dict[str, Any]) -> None:
+        task = asyncio.create_task(self._answer(self._lists[number], search_id, request))
         self._searches.add(task)
         task.add_done_callback(self._on_answered)
 
@@ -77,23 +77,15 @@ class Worker:
         finally:
             self._exit()
 
-    async def _answer(self, documents: list[Document], rows: dict[int, int], request: dict[str, Any]) -> None:
-        kept = set(request["kept"] or ())
+    async def _answer(self, documents: list[Document], search_id: int, request: dict[str, Any]) -> None:
         try:
-            ranking = await self._engine.search(
-                documents,
-                request["query"],
-                request["limit"],
-                keep=None if request["kept"] is None else lambda document: rows[id(document)] in kept,
-                patience=request["patience"],
-                on_progress=lambda *progress: self._say(id=request["id"], progress=progress),
-                without_model=request["without_model"],
+            matches = await self._engine.search(
+                documents, **request, on_progress=lambda *progress: self._say(id=search_id, progress=progress)
             )
         except Exception as error:
-            self._say(id=request["id"], error=first_line(error))
+            self._say(id=search_id, error=first_line(error))
         else:
-            found = [rows[id(document)] for document in ranking.documents]
-            self._say(id=request["id"], rows=found, backend=ranking.backend, note=ranking.note)
+            self._say(id=search_id, matches=matches)
 
     def _on_answered(self, task: asyncio.Task[None]) -> None:
         self._searches.discard(task)
@@ -101,7 +93,7 @@ class Worker:
         self._changed.set()
 
     def _say(self, **message: object) -> None:
-        with suppress(OSError):  # The gateway has gone, which `_read` is about to see.
+        with self._saying, suppress(OSError):  # The gateway has gone, which `_read` is about to see.
             print(json.dumps(message), file=self._replies, flush=True)
 
     def _exit(self) -> None:
@@ -113,6 +105,6 @@ class Worker:
 
 
 if __name__ == "__main__":
-    folder, backend, model, idle = sys.argv[1:]
+    folder, backend, idle, *models = sys.argv[1:]
     requests, replies = private_streams()
-    asyncio.run(Worker(Engine(Path(folder), backend, model or None), float(idle), replies).run(requests))
+    asyncio.run(Worker(Engine(Path(folder), backend, models), float(idle), replies).run(requests))

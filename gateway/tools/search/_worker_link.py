@@ -13,7 +13,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from ._background import Script
-from ._documents import KEPT_INDEXES, Document, Ranking
+from ._documents import KEPT_INDEXES, Document, Matches
 from ._errors import SearchFailed
 
 Message = dict[str, Any]
@@ -23,10 +23,10 @@ EXIT_GRACE_SECONDS = 3
 
 
 class WorkerLink:
-    def __init__(self, folder: Path, backend: str, model: str | None, idle_seconds: float) -> None:
+    def __init__(self, folder: Path, backend: str, models: list[str], idle_seconds: float) -> None:
         # A program that embeds the gateway may have found it, or its libraries, through a path of its own.
         env = {**os.environ, "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)}
-        self._script = Script("-m", f"{__package__}._worker", folder, backend, model or "", str(idle_seconds), env=env)
+        self._script = Script("-m", f"{__package__}._worker", folder, backend, str(idle_seconds), *models, env=env)
         self._outbox: SimpleQueue[list[object] | None] = SimpleQueue()
         self._numbers = itertools.count()
         self._lists: dict[int, list[Document]] = {}
@@ -39,7 +39,7 @@ class WorkerLink:
 
     async def search(
         self, documents: list[Document], request: Message, on_progress: Callable[[str, float | None], object] | None
-    ) -> Ranking:
+    ) -> Matches:
         loop, number = asyncio.get_running_loop(), next(self._numbers)
         replies: asyncio.Queue[Message] = asyncio.Queue()
 
@@ -51,7 +51,7 @@ class WorkerLink:
         try:
             if self.has_ended:  # Asked only now, so that an end either is seen here or reaches the listener.
                 raise SearchFailed("its process ended early")
-            self._outbox.put(["search", self._number_of(documents), {**request, "id": number}])
+            self._outbox.put(["search", self._number_of(documents), number, request])
             while "progress" in (reply := await replies.get()):
                 if on_progress is not None:
                     on_progress(*reply["progress"])
@@ -59,7 +59,7 @@ class WorkerLink:
             del self._listeners[number]
         if "error" in reply:
             raise SearchFailed(reply["error"])
-        return Ranking([documents[row] for row in reply["rows"]], reply["backend"], reply["note"])
+        return Matches(*reply["matches"])
 
     def prepare(self, documents: list[Document]) -> None:
         self._outbox.put(["prepare", self._number_of(documents)])

@@ -24,10 +24,10 @@ from tests.tools.search.catalog import TOOLS, Progress
 
 folder, backend, model = sys.argv[1:]
 search, progress = ToolSearch(pathlib.Path(folder), backend, model or None), Progress()
-queries = ["what o'clock is it in Tokyo", "find out the wether forcast, and then tell me about rain"]
+queries = ["what o'clock is it in Tokyo", "wether forcast"]
 rankings = [asyncio.run(search.search(TOOLS, query, on_progress=progress)) for query in queries]
 found = [[r.backend, r.note, r.documents[0].server if r.documents else None] for r in rankings]
-print(json.dumps(found + [progress.fractions("Indexing")]))
+print(json.dumps(found + [progress.fractions("Indexing")[-1:]]))
 """
 
 
@@ -46,7 +46,7 @@ def test_the_extra_runs_a_model_by_name_and_by_folder(folder, tmp_path):
     run(find_uv_bin(), "pip", "install", "--no-sources", "--python", python, *wanted)
 
     backend = "sentence-transformers"
-    embedded_anew = [[backend, None, "time"], [backend, None, "weather"], [0, 1]]
+    embedded_anew = [[backend, None, "time"], [backend, None, "weather"], [1]]
     assert json.loads(run(python, "-c", SEARCH, folder, backend, "all-MiniLM-L6-v2")) == embedded_anew
     own = next(folder.glob("models/*/modules.json")).parent.rename(tmp_path / "own")
     assert json.loads(run(python, "-c", SEARCH, folder, backend, own)) == embedded_anew
@@ -67,7 +67,7 @@ def test_the_other_api_of_tokenizers_works_too(folder, tmp_path):
     for stored in folder.glob("vectors*"):
         stored.unlink()
     found = json.loads(run(sys.executable, "-c", prelude + SEARCH, folder, "onnx", ""))
-    assert found == [["onnx", None, "time"], ["onnx", None, "weather"], [0, 1]]
+    assert found == [["onnx", None, "time"], ["onnx", None, "weather"], [1]]
 
 
 @pytest.mark.skipif(sys.version_info >= (3, 14), reason="the tests' own Python stands in for the older one")

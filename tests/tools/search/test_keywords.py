@@ -27,6 +27,8 @@ def search(tmp_path_factory):
         ("message", "mail.sendMessage"),
         ("attachment", "mail.sendMessage"),
         ("comit histroy", "git.git_log"),
+        ("folders", "files.list_directory"),
+        ("foldre", "files.list_directory"),
         ("ＷＥＡＴＨＥＲ", "weather.forecast"),
     ],
 )
@@ -94,10 +96,58 @@ async def test_filters_apply_before_the_limit_and_to_names(search):
     assert names(ranking) == ["parsing.extract_links"]
 
 
-async def test_one_server_does_not_fill_the_list(search):
-    crowd = [tool(f"big.issue{number}", "Create an issue") for number in range(30)]
-    tools = [*crowd, tool("small.issue99", "Create an issue quickly"), *TOOLS]
-    assert "small.issue99" in names(await search.search(tools, "create an issue"))[1:]
+async def test_a_synonym_counts_only_in_full_and_less_than_the_word_itself(search):
+    described = {"a.one": "Pull request", "a.two": "Merge request", "a.three": "Merge cells", "a.four": "Pull log"}
+    tools = [tool(*each) for each in described.items()]
+    assert names(await search.search(tools, "MR")) == ["a.one", "a.two"]
+    assert names(await search.search(tools, "merge request"))[0] == "a.two"
+    assert names(await search.search(tools, "login")) == []
+
+
+async def test_a_service_that_the_query_names_comes_before_tools_that_mention_it(search):
+    tools = [tool("bridge.post", "Post a note, as to Zulip"), tool("zulip.post", "Post a note to a stream"), *TOOLS]
+    assert names(await search.search(tools, "zulip post note"))[0] == "zulip.post"
+
+
+async def test_a_name_that_the_query_says_in_full_comes_before_a_longer_one(search):
+    tools = [tool("a.create_issue_link", "Join two"), tool("a.create_issue", "Start one off, with a title"), *TOOLS]
+    assert names(await search.search(tools, "make a ticket"))[0] == "a.create_issue"
+
+
+async def test_copies_of_a_tool_are_one_hit_and_namesakes_are_not(search):
+    tools = [*(tool(f"s{n}.translate", "Translate a text") for n in range(7)), tool("dna.translate", "Make a protein")]
+    ranking = await search.search(tools, "translate on s6", limit=2)
+    assert [(hit.documents[0].server, len(hit.documents), hit.copies) for hit in ranking.hits] == [
+        ("s6", 5, 7),
+        ("dna", 1, 1),
+    ]
+
+
+async def test_each_query_gets_a_hit_or_a_note_whatever_the_limit(search):
+    ranking = await search.search(TOOLS, ["read file", "weather", "forecast", "giraffe", "send email"], limit=1)
+    assert [(hit.query, hit.documents[0].tool) for hit in ranking.hits[:3]] == [
+        ("read file", "read_file"),
+        ("weather", "forecast"),
+        ("send email", "sendMessage"),
+    ]
+    assert ranking.note.startswith("No tool fits 'giraffe'.")
+
+
+async def test_favour_lifts_a_near_equal_from_past_the_limit_and_no_poor_match(search):
+    tools = [
+        tool("a.one", "Translate a long text"),
+        tool("b.two", "Translate a long English text"),
+        tool("c.text"),
+        *TOOLS,
+    ]
+
+    async def first(favoured):
+        ranking = await search.search(
+            tools, "translate long text", limit=1, favour=lambda d: 0.25 * (d.server == favoured)
+        )
+        return ranking.documents[0].server
+
+    assert [await first(server) for server in "abc"] == ["a", "b", "a"]
 
 
 @pytest.mark.parametrize(("tools", "keep"), [(TOOLS[:1], None), (TOOLS, lambda document: False), ([], None)])
@@ -115,6 +165,8 @@ async def test_a_new_list_is_indexed_anew(search):
 async def test_wrong_calls_are_refused(search, tmp_path):
     with pytest.raises(ValueError, match="empty"):
         await search.search(TOOLS, " \n")
+    with pytest.raises(ValueError, match="at most 10"):
+        await search.search(TOOLS, list("abcdefghijk"))
     with pytest.raises(ValueError, match="limit"):
         await search.search(TOOLS, "file", limit=0)
     with pytest.raises(ValueError, match="onnx, sentence-transformers, keyword"):

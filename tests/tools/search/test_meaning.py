@@ -30,18 +30,12 @@ def search(downloaded):
         ("will it rain in Oslo tomorrow", "weather.forecast"),
         ("wether forcast", "weather.forecast"),
         ("thunderstorms", "weather.forecast"),
-        ("save this as /home/git/commits/history/branches/log.txt", "files.write_file"),
         ("read_files", "files.read_files"),
         ("read_file", "files.read_file"),
     ],
 )
 async def test_the_right_tool_comes_first(search, query, best):
     assert names(await search.search(TOOLS, query))[0] == best
-
-
-async def test_each_step_of_a_request_gets_its_tool(search):
-    query = "Check whether it will rain in Oslo, look at who committed to the repo lately, and then mail it to Ana."
-    assert {"weather.forecast", "git.git_log", "mail.sendMessage"} <= set(names(await search.search(TOOLS, query))[:4])
 
 
 async def test_a_real_word_is_not_taken_for_a_misspelt_name(search):
@@ -63,14 +57,6 @@ async def test_nonsense_finds_nothing_and_says_so(search, query):
     ranking = await search.search(TOOLS, query)
     assert (ranking.documents, ranking.backend) == ([], "onnx")
     assert "No tool fits" in ranking.note
-
-
-async def test_a_request_that_no_tool_serves_says_so(search):
-    assert "No tool fits" in (await search.search(TOOLS, "read a bedtime story to a giraffe", keep=is_git)).note
-
-
-def is_git(document):
-    return document.server == "git"
 
 
 async def test_the_only_tool_is_found(search):

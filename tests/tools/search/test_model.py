@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from gateway.tools.search._engine import Engine
+from gateway.tools.search._search import DEFAULT_MODELS
 from tests.tools.search.catalog import TOOLS, Progress, many, names, tool
 from tests.tools.search.hub import WEIGHTS
 
@@ -20,7 +21,7 @@ pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 def open_engine():
     """The search process's own part, run here so that a test can wait for its threads."""
     with ExitStack() as stack:
-        yield lambda folder: stack.enter_context(closing(Engine(folder, "onnx", None)))
+        yield lambda folder: stack.enter_context(closing(Engine(folder, "onnx", [DEFAULT_MODELS["onnx"]])))
 
 
 async def background_work():
@@ -55,9 +56,9 @@ async def test_keywords_answer_while_the_model_downloads(open_search, hub, tmp_p
 
 async def test_work_goes_on_after_patience_runs_out(open_engine, hub, tmp_path):
     search = open_engine(tmp_path)
-    assert (await search.search(TOOLS, "weather", 1, patience=0)).backend == "keyword"
+    assert (await search.search(TOOLS, ["weather"], 1, patience=0)).backend == "keyword"
     await background_work()
-    assert (await search.search(TOOLS, "weather", 1, patience=0)).backend == "onnx"
+    assert (await search.search(TOOLS, ["weather"], 1, patience=0)).backend == "onnx"
 
 
 @pytest.mark.parametrize(("status", "cause"), [(503, "503"), (404, "no such model")])
@@ -76,9 +77,9 @@ async def test_a_failed_download_is_tried_again_later(open_engine, hub, tmp_path
     monkeypatch.setattr("gateway.tools.search._engine.RETRY_AFTER_SECONDS", 0)
     hub.status = 503
     search = open_engine(tmp_path)
-    assert (await search.search(TOOLS, "weather", 1)).backend == "keyword"
+    assert (await search.search(TOOLS, ["weather"], 1)).backend == "keyword"
     hub.status = 200
-    assert (await search.search(TOOLS, "weather", 1)).backend == "onnx"
+    assert (await search.search(TOOLS, ["weather"], 1)).backend == "onnx"
 
 
 async def test_closing_stops_a_download_and_the_next_one_completes(open_search, hub, tmp_path):
@@ -103,7 +104,7 @@ async def test_prepare_never_downloads(open_engine, hub, tmp_path):
     search.prepare(TOOLS)
     await background_work()
     assert hub.requests == []
-    assert (await search.search(TOOLS, "weather", 1)).backend == "onnx"
+    assert (await search.search(TOOLS, ["weather"], 1)).backend == "onnx"
 
 
 async def test_prepare_embeds_ahead_of_the_first_search(open_engine, open_search, folder):
@@ -118,7 +119,7 @@ async def test_only_new_tools_are_embedded(open_search, folder):
     known, first, second = many(40), Progress(), Progress()
     await open_search(folder).search(known, "ledger", on_progress=first)
     await open_search(folder).search([tool("words.translate"), *reversed(known)], "ledger", on_progress=second)
-    assert first.fractions("Indexing") == [0, 0.4, 0.8, 1]
+    assert first.fractions("Indexing") == [0, 32 / 121, 64 / 121, 96 / 121, 1]
     assert second.fractions("Indexing") == [0, 1]
 
 
@@ -129,7 +130,28 @@ async def test_another_model_gets_embeddings_of_its_own(open_search, folder, mod
         (own / "1_Pooling/config.json").write_text(f'{{"pooling_mode_cls_token": {pooling}}}')
         progress = Progress()
         ranking = await open_search(folder, model=str(own)).search(TOOLS, "will it rain", on_progress=progress)
-        assert (names(ranking)[0], progress.fractions("Indexing")) == ("weather.forecast", [0, 1])
+        assert (names(ranking)[0], progress.fractions("Indexing")[-1:]) == ("weather.forecast", [1])
+
+
+async def test_the_scores_of_several_models_are_joined(open_search, folder, model_folder, tmp_path):
+    other = shutil.copytree(model_folder, tmp_path / "other")
+    (other / "1_Pooling").mkdir()
+    (other / "1_Pooling/config.json").write_text('{"pooling_mode_cls_token": true}')
+    first, second = DEFAULT_MODELS["onnx"], str(other)
+    alone, both, swapped = [
+        await open_search(folder, model=models).search(TOOLS, "will it rain", limit=12)
+        for models in (first, [first, second], [second, first])
+    ]
+    assert (names(both)[0], both.note) == ("weather.forecast", None)
+    assert names(alone) != names(both) == names(swapped)
+
+
+async def test_the_first_model_answers_while_the_second_is_missing(open_search, hub, folder):
+    hub.status = 404
+    search = open_search(folder, model=[DEFAULT_MODELS["onnx"], "some/other"])
+    ranking = await search.search(TOOLS, "will it rain")
+    assert (names(ranking)[0], ranking.backend, search.has_model()) == ("weather.forecast", "onnx", False)
+    assert ranking.note.startswith("Searched with 1 of 2 models. The model some/other could not be downloaded")
 
 
 @pytest.mark.parametrize(("name", "cause"), [("missing", "does not exist"), ("", "no model.onnx")])

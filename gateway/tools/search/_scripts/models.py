@@ -1,7 +1,7 @@
 """The two ways to turn texts into unit vectors. `models.py FOLDER [ONNX_WEIGHTS ...]` serves one to another process.
 
 Given no weights, it uses sentence-transformers. It prints `{}` once the model is loaded. Then each line
-`[kind, subject, steps]` gets `{"answer"}` or `{"error"}`.
+`[kind, subject]` gets `{"answer"}` or `{"error"}`.
 """
 
 import base64
@@ -45,39 +45,25 @@ class OnnxModel:
 
     def embed_tools(self, texts: Sequence[str]) -> Floats:
         # One at a time: an int8 model scales its numbers by the batch, so a vector would depend on its neighbours.
-        return unit(np.stack([self._pooled(self._token_vectors(text)) for text in texts]))
+        return np.stack([self.embed_query(text) for text in texts])
 
-    def embed_query(self, text: str, steps: Sequence[slice]) -> Floats:
-        tokens = self._token_vectors(text)
-        vectors = [self._pooled(tokens)]
-        if not self._first_token_only:
-            # A step is the mean of its own tokens, so all of them together cost one pass through the model.
-            for step in steps:
-                own = tokens[1:-1][self.count_tokens(text[: step.start]) : self.count_tokens(text[: step.stop])]
-                if len(own):
-                    vectors.append(own.mean(axis=0))
-        return unit(np.stack(vectors))
+    def embed_query(self, text: str) -> Floats:
+        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        output = self._session.run(None, {name: known[name] for name in self._inputs})[0][0]
+        tokens = np.atleast_2d(output).astype(np.float32, copy=False)
+        return unit(tokens[0] if self._first_token_only else tokens.mean(axis=0))
 
     def count_tokens(self, text: str) -> int:
+        """A word of one token is in the vocabulary, and so is no typo."""
         return len(self._tokenizer.encode(text, add_special_tokens=False))
 
     def stop(self) -> None:
         """Nothing runs between two texts."""
 
-    def _token_vectors(self, text: str) -> Floats:
-        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
-        known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        output = self._session.run(None, {name: known[name] for name in self._inputs})[0][0]
-        tokens: Floats = np.atleast_2d(output).astype(np.float32, copy=False)
-        return tokens
-
-    def _pooled(self, tokens: Floats) -> Floats:
-        vector: Floats = tokens[0] if self._first_token_only else tokens.mean(axis=0)
-        return vector
-
 
 def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    scaled: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
     return scaled
 
 
@@ -106,23 +92,19 @@ class TransformerModel:
     def embed_tools(self, texts: Sequence[str]) -> Floats:
         return np.asarray(self._model.encode_document(texts, normalize_embeddings=True, show_progress_bar=False))
 
-    def embed_query(self, text: str, steps: Sequence[slice]) -> Floats:
-        texts = [text, *(text[step].strip() for step in steps)]
-        return np.asarray(self._model.encode_query(texts, normalize_embeddings=True, show_progress_bar=False))
+    def embed_query(self, text: str) -> Floats:
+        return np.asarray(self._model.encode_query(text, normalize_embeddings=True, show_progress_bar=False))
 
     def count_tokens(self, text: str) -> int:
         tokenize = getattr(getattr(self._model, "tokenizer", None), "tokenize", None)  # Not every model has one.
         return len(tokenize(text)) if tokenize else 1
 
 
-def answer(model: OnnxModel | TransformerModel, kind: str, subject: Any, steps: list[list[int]]) -> int | list[str]:
+def answer(model: OnnxModel | TransformerModel, kind: str, subject: Any) -> int | list[str]:
     """A count of tokens, or the vectors of tools or of a query, each as float32 in base64."""
     if kind == "tokens":
         return model.count_tokens(subject)
-    if kind == "tools":
-        vectors = model.embed_tools(subject)
-    else:
-        vectors = model.embed_query(subject, [slice(start, stop) for start, stop in steps])
+    vectors = model.embed_tools(subject) if kind == "tools" else model.embed_query(subject)[np.newaxis]
     return [base64.b64encode(vector.tobytes()).decode() for vector in vectors.astype(np.float32)]
 
 
