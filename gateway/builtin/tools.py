@@ -47,7 +47,7 @@ _SCRIPT_LESSON = (
     "RuntimeError('code: message'). `inputs` is a dict. References work in both. asyncio.gather runs in parallel. "
     "Imports: json re math datetime time random collections itertools functools statistics csv base64 hashlib html "
     "urllib.parse. No files, network, io, yield, del, async with, Semaphore, return_exceptions, exception classes, "
-    "@property or function in re.sub. Wrap dict views and map() in list(). "
+    "@property, key=str.lower or function in re.sub. Wrap dict views and map() in list(). "
     "Limits: 30 s of computing, 512 MB, 10,000 calls, 20,000 printed characters."
 )
 

@@ -1,1 +1,1 @@
-"""Python scripts, run by Monty in a process of their own. Only `sandbox.py` imports Monty."""
+"""Python scripts, run by Monty in a process of their own. Importing `sandbox.py` loads Monty."""

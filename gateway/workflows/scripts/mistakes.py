@@ -28,6 +28,7 @@ _ADVICE = {
     r"subclassing '\w*(Exception|Error)'": "Raise a built-in exception, such as ValueError.",
     r"method decorators": "Use a plain method or function.",
     r"OrderedDict": "A dict keeps its order.",
+    r"type object 'str' has no": "Use a lambda, such as `lambda text: text.lower()`.",
     r"utcnow": "Use datetime.now(timezone.utc).",
     r"module 'sys' has no attribute 'exit'": "Use `return`, also outside a function.",
     r"name '(true|false|null)'": "Python has True, False and None.",

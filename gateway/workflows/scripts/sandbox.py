@@ -9,7 +9,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import queue
-import re
 import threading
 import time
 from collections.abc import Callable
@@ -24,16 +23,14 @@ from gateway.errors import CallError, Code
 from gateway.protocol.codec import Json
 from gateway.settings.models import ScriptLimits
 from gateway.settings.scripts import syntax_tree
-from gateway.workflows.expressions import bounded
+from gateway.workflows.expressions import MAX_VALUE_WEIGHT, bounded, weight_of
 from gateway.workflows.scripts import modules
 from gateway.workflows.scripts.awaits import without_awaits
-from gateway.workflows.scripts.mistakes import ScriptError, refuse_late_failures, with_advice
+from gateway.workflows.scripts.failures import SCRIPT_FILE, Failures
+from gateway.workflows.scripts.mistakes import ScriptError, refuse_late_failures
 from gateway.workflows.scripts.values import as_json, well_formed
 
 MAX_SLEEP_SECONDS = 300
-# Monty names code by its turn in the session, and the prelude has the first.
-_SCRIPT_FILE = "<python-input-1>"
-_MAX_ERROR_CHARS = 5000
 _HOW_TO_CALL = 'write call("server.tool", name=value, ...)'
 
 _Results = dict[int, monty.ExternalSettledResult]
@@ -64,9 +61,10 @@ class Sandbox:
         self._worker: psutil.Process | None = None
         self._line = 1
         self._calls = 0
+        self._weights: dict[int, int] = {}
+        self._waiting_weight = 0
         self._last_active = time.monotonic()
-        self._failures: dict[str, tuple[int, CallError]] = {}
-        """By the text that the script saw, to know one again that it did not catch."""
+        self._failures = Failures(code, limits)
         self.unanswered: dict[int, int] = {}
         """The line of each call whose outcome the script has not been given."""
 
@@ -104,7 +102,7 @@ class Sandbox:
                 self._worker = psutil.Process(session.worker_pid) if session.worker_pid else None
                 return self._drive(session, inputs)
         except monty.MontyError as error:
-            raise self._explained(error) from None
+            raise self._failures.explained(error, self._line) from None
         finally:
             self._worker = None
 
@@ -118,11 +116,11 @@ class Sandbox:
             os=_read_module,
         )
         while not isinstance(paused, monty.MontyComplete):
-            if paused.position.filename == _SCRIPT_FILE:
+            if paused.position.filename == SCRIPT_FILE:
                 self._line = self._encoded.count(b"\n", 0, paused.position.start) + 1
             self._check_not_stopped()
             if time.thread_time() > self._limits.seconds:  # Monty's own clock stands still while this thread works.
-                raise self._out_of_time()
+                raise self._failures.out_of_time(self._line)
             paused = self._answer(paused)
         try:
             return bounded(as_json(paused.output))
@@ -152,12 +150,17 @@ class Sandbox:
             raise ScriptError(self._line, Code.TOO_LARGE, f"A script may make {self._limits.calls:,} calls. {advice}")
         try:
             name, arguments = _name_and_arguments(paused.args, paused.kwargs)
-        except (ValueError, CallError) as error:
+        except ValueError as error:
             return paused.resume({"exception": TypeError(f"call() cannot be made: {error}")})
         number, place = paused.call_id, paused.position
         self._calls += 1
+        self._weights[number] = weight_of(arguments)
+        self._waiting_weight += self._weights[number]
+        if self._waiting_weight > MAX_VALUE_WEIGHT:  # They lie in the gateway, outside the script's limit of memory.
+            problem = "The arguments of the calls under way are too large. Gather fewer at once, or pass less."
+            raise ScriptError(self._line, Code.TOO_LARGE, problem)
         self.unanswered[number] = self._line
-        is_blocking = place.start in self._blocking and place.filename == _SCRIPT_FILE
+        is_blocking = place.start in self._blocking and place.filename == SCRIPT_FILE
         outcomes = self._answers if is_blocking else self._settled
         self._loop.call_soon_threadsafe(
             self._host.start_call, self._line, name, arguments, lambda outcome: outcomes.put((number, outcome))
@@ -191,38 +194,10 @@ class Sandbox:
             results[number] = {"return_value": outcome}
             if (line := self.unanswered.pop(number, None)) is not None:
                 self._last_active = time.monotonic()
+                self._waiting_weight -= self._weights.pop(number)
                 if isinstance(outcome, CallError):
-                    text = well_formed(f"{outcome.code}: {outcome.message[:_MAX_ERROR_CHARS]}")
-                    self._failures[text] = line, CallError(outcome.code, text.partition(": ")[2])
-                    results[number] = {"exception": RuntimeError(text)}
+                    results[number] = {"exception": self._failures.exception_for(outcome, line)}
         return results
-
-    def _explained(self, error: monty.MontyError) -> ScriptError:
-        if not isinstance(error, monty.MontyRuntimeError | monty.MontySyntaxError):
-            if isinstance(error, monty.MontyCrashedError) and error.timed_out:
-                return self._out_of_time()
-            return ScriptError(self._line, Code.SCRIPT_FAILED, f"The interpreter ended: {error}", is_exact=False)
-        lines = [frame.line for frame in error.traceback() if frame.filename == _SCRIPT_FILE]
-        line, cause, text = lines[-1] if lines else self._line, error.exception(), error.display("msg")
-        if text in self._failures:
-            last_line, failure = self._failures[text]
-            return ScriptError(last_line, failure.code, failure.message)
-        if isinstance(cause, TimeoutError) and "limit exceeded" in text:
-            return self._out_of_time()
-        if isinstance(cause, MemoryError):
-            advice = "Keep less of each result, or raise scriptLimits.memoryMb."
-            problem = f"A script may use {self._limits.memory_mb} MB of memory. {advice}"
-            return ScriptError(line, Code.TOO_LARGE, problem, is_exact=bool(lines))
-        codes: dict[type, str] = {SyntaxError: Code.INVALID_ARGUMENTS, AssertionError: Code.ASSERTION_FAILED}
-        return ScriptError(line, codes.get(type(cause), Code.SCRIPT_FAILED), with_advice(error.display("type-msg")))
-
-    def _out_of_time(self) -> ScriptError:
-        """Monty does not say where a script was when its time ran out."""
-        loops = [f"line {n}" for n, line in enumerate(self._code.split("\n"), 1) if re.match(r"\s*while\b", line)]
-        suspects = f" (see {', '.join(loops[:10])})" if loops else ""
-        advice = f"Look for an endless loop{suspects}, or raise scriptLimits.seconds."
-        problem = f"A script may compute for {self._limits.seconds:g} s. {advice}"
-        return ScriptError(self._line, Code.TIMEOUT, problem, is_exact=False)
 
 
 def _resumed(resume: Callable[[_Results], monty.SyncSnapshot], results: _Results) -> monty.SyncSnapshot:
@@ -241,9 +216,9 @@ def _called_by_another_name() -> None:
 def _name_and_arguments(given: tuple[Any, ...], keywords: Json) -> tuple[str, Json]:
     match given:
         case [str(name)]:
-            return name, bounded(as_json(keywords))
+            return name, as_json(keywords)
         case [str(name), dict(arguments)]:
-            return name, bounded(as_json(arguments | keywords))
+            return name, as_json(arguments | keywords)
     raise ValueError(_HOW_TO_CALL)
 
 
