@@ -1,4 +1,4 @@
-"""Writes down what became of an address. Each method is one transaction, so a page and its links are never apart."""
+"""Writes down what became of an address. One transaction holds a page and its links, so a kill cannot part them."""
 
 from dataclasses import replace
 

@@ -8,12 +8,14 @@ from typing import NamedTuple
 from gateway_common.reading.text import shortened
 
 MAX_CHARS = 600
-_MAX_HEADING_CHARS = 160
+_MAX_HEADING_CHARS = 300  # Enough for a signature with its defaults, which is often the answer.
+_MAX_OUTER_HEADING_CHARS = 50
 _MAX_TERMS = 40
 _MENU_SHARE = 0.6
 
 _BLOCK = re.compile(r"^(`{3,}|~{3,})(?s:.*?)(?:^\1\s*?$|\Z)|^#{1,6} .*|^.*\S.*(?:\n(?!```|~~~|#{1,6} ).*\S.*)*", re.M)
 _HEADING = re.compile(r"(#{1,6}) (.*)")
+_MARKUP = re.compile(r"`|\\(?=\W)")
 _SIGNATURE = re.compile(r"`([^`\n]+)`")
 _PAGE_MARK = re.compile(r"<!-- (page \d+) -->")
 _LINK = re.compile(r"!?\[((?:[^\[\]\n]|\[[^\[\]\n]{0,200}\]){0,500}+)\]\((?:<[^>\n]*>|\w+:[^\s)]*)\)")
@@ -65,14 +67,17 @@ def _sections(markdown: str) -> Iterator[tuple[str, list[str]]]:
 
 def _opening(block: str) -> tuple[int, str] | None:
     if heading := _HEADING.fullmatch(block):
-        return len(heading[1]), _LINK.sub(r"\1", heading[2]).replace("`", "")
+        return len(heading[1]), _MARKUP.sub("", _LINK.sub(r"\1", heading[2]))
     if mark := _SIGNATURE.fullmatch(block) or _PAGE_MARK.fullmatch(block):
         return 7, mark[1]
     return None
 
 
 def _path(headings: dict[int, str]) -> str:
-    return " > ".join(shortened(name, _MAX_HEADING_CHARS // 2) for name in list(headings.values())[-2:])
+    """The heading, after the one that it stands under."""
+    *outer, own = headings.values() or [""]
+    shown = [shortened(name, _MAX_OUTER_HEADING_CHARS) for name in outer[-1:]]
+    return " > ".join([*shown, shortened(own, _MAX_HEADING_CHARS)])
 
 
 def _packed(blocks: list[str]) -> Iterator[str]:

@@ -116,11 +116,13 @@ def test_a_footer_that_outweighs_the_text_is_no_change(footer):
 
 def test_passages_follow_headings_but_not_those_in_code():
     code = "```sh\n# not a heading\n\nls\n```"
-    markdown = f"# Tools\n\n## Shell\n\nSee [ls](https://a.example/ls).\n\n{code}\n\n`run(x)`\n\nRuns x.\n\n## Empty"
+    markdown = (
+        f"# 5\\. Tools\n\n## `Shell`\n\nSee [ls](https://a.example/ls).\n\n{code}\n\n`run(x)`\n\nRuns x.\n\n## Empty"
+    )
     assert [each[:2] for each in passages.split(markdown)] == [
-        ("Tools > Shell", f"See ls.\n\n{code}"),
+        ("5. Tools > Shell", f"See ls.\n\n{code}"),
         ("Shell > run(x)", "Runs x."),
-        ("Tools > Empty", "Empty"),
+        ("5. Tools > Empty", "Empty"),
     ]
 
 

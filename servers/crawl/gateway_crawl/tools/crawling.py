@@ -74,10 +74,8 @@ async def map_(
             except StartFailed as failed:
                 raise _about(plan.url, failed.error) from None
             urls = await database.run(Frontier(database).wanted_pages, max_pages)
-            failures, warnings = (
-                await database.run(report.failures, database),
-                await database.run(report.warnings, database),
-            )
+            failures = await database.run(report.failures, database)
+            warnings = await database.run(report.warnings, database)
     if failures and not urls:
         raise _first_failure(failures)
     if not is_complete:
