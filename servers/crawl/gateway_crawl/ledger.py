@@ -14,6 +14,7 @@ from gateway_crawl.scope import Scope
 from gateway_crawl.visitor import LOGIN_REQUIRED, Failed, Moved, Outcome, Read, Skipped, Unchanged
 
 _LEAST_DOUBTED_REMOVALS = 10
+_NO_LIST = "It is named as a sitemap or a feed, but is neither."
 _LOOP = "loop: It only leads back to where it came from."
 _ENDLESS = (
     "endless: Pages like it differ only in numbers and dates, so no more were read. Name them in include to go on."
@@ -80,8 +81,9 @@ class Ledger:
     def _read(self, job: Job, read: Read) -> bool:
         reading = read.reading
         if reading.is_list or job.is_list:
-            is_sound = not reading.warnings or not reading.is_list
-            self._frontier.mark(job.url, *(("read",) if is_sound else ("failed", f"damaged: {reading.warnings[0]}")))
+            # Many sites answer a guess, as any unknown address, with a page.
+            faults = reading.warnings if reading.is_list else () if job.kind == "guess" else (_NO_LIST,)
+            self._frontier.mark(job.url, "failed" if faults else "read", f"damaged: {faults[0]}" if faults else None)
             self._follow(job, reading.links if reading.is_list else {})
             return False
         is_mirror = self._frontier.mirrors_its_source(job, reading.source_digest) and bool(reading.links)

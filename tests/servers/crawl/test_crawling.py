@@ -94,10 +94,13 @@ async def test_a_bad_page_costs_that_page_alone(crawl, site):
         "/unending": (lambda _: Reply(itertools.repeat(b"<p>more</p>" * 1000)), "too_large"),
         "/cut.pdf": (b"%PDF-1.4 and no more", "damaged_document"),
         "/self": (redirect("/self"), "loop"),
+        "/cut.xml": (sitemap(f"{site.origin}/good")[:-4], "damaged"),
+        "/map.xml": (page("An error page"), "named as a sitemap"),
     }
     for path, (reply, _) in bad.items():
         site.add(path, reply)
     site.add("/", page("Start", *bad, "/ping", "/calendar?month=100", "/maze/", "/shy", "/good"))
+    site.add("/robots.txt", "Sitemap: /map.xml")
     site.add("/ping", redirect("/pong"))
     site.add("/pong", redirect("/ping"))
     site.add("/calendar", month)
