@@ -39,20 +39,23 @@ class Downloads:
         self._warn = warn
         self._shorten = shorten
         self._reported = 0
+        self._slow: list[Download] = []
         self._answers: list[Response] = []
         tab.context.on("response", self._note)
         tab.context.on("page", self._watch)
         self._watch(tab.page)
 
-    async def wait(self, seconds: float) -> None:
-        """For those under way. The browser announces one a little after it has dropped the request as a page."""
+    async def wait(self, seconds: float, *, only_new: bool = False) -> None:
+        """For those under way. With `only_new`, one that has outlasted an earlier wait holds nothing up again."""
+        # The browser announces a download a little after it has dropped the request as a page.
         with anyio.move_on_after(_ANNOUNCE_SECONDS):
             while any("ABORTED" in (answer.request.failure or "") for answer in self._answers):
                 await anyio.sleep(_POLL_SECONDS)
         self._answers.clear()
         with anyio.move_on_after(seconds):
-            while self.running:
+            while any(not (only_new and download in self._slow) for download in self.running):
                 await anyio.sleep(_POLL_SECONDS)
+        self._slow = list(self.running)
 
     def unreported(self) -> list[Saved]:
         new, self._reported = self.saved[self._reported :], len(self.saved)

@@ -117,7 +117,7 @@ class Session:
         await self.tab.settle("domcontentloaded")
         if failure := self.tab.load_failure():
             raise failure
-        await self.downloads.wait(self.seconds)
+        await self.downloads.wait(self.seconds, only_new=True)
         return await self.state()
 
     async def state(self) -> PageState:

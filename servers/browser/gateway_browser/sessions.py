@@ -27,6 +27,8 @@ logger = logging.getLogger(__name__)
 _LAST_SAVE_SECONDS = 1  # A server that is slow to exit gets killed.
 _QUEUE_SECONDS = 300
 _REPORT_SECONDS = 5
+_REST_SECONDS = 3  # A session that was used just now is likely between two steps of a script.
+_POLL_SECONDS = 0.1
 _COOKIES_ONLY = "This session's saved storage could not be restored, so it starts with its cookies alone."
 
 
@@ -47,6 +49,7 @@ class _Slot:
     mark: Mark
     lock: anyio.Lock = field(default_factory=anyio.Lock)
     users: int = 0
+    last_used: float = 0
     is_opening: bool = False
     session: Session | None = None
     login: TabLogin | None = None
@@ -64,7 +67,6 @@ class Sessions:
         self._folder = data_dir("browser")
         self._slots: dict[_Key, _Slot] = {}  # The most recently used comes last.
         self._queues: defaultdict[str | None, anyio.Lock] = defaultdict(anyio.Lock)
-        self._released = anyio.Event()
 
     @asynccontextmanager
     async def use(
@@ -115,8 +117,7 @@ class Sessions:
                 finally:
                     slot.is_opening = False
         finally:
-            self._released.set()
-            self._released = anyio.Event()
+            slot.last_used = anyio.current_time()
             slot.users -= 1
             if not slot.users and not slot.session:
                 del self._slots[key]
@@ -181,12 +182,12 @@ class Sessions:
                 return
             idle = (key for key, slot in own.items() if slot.is_idle)
             # The default session goes last, since its cookies are not saved.
-            if oldest := min(idle, key=lambda key: key.name is None, default=None):
+            oldest = min(idle, key=lambda key: key.name is None, default=None)
+            if oldest and anyio.current_time() - own[oldest].last_used > _REST_SECONDS:
                 async with self._hold(oldest) as slot:
                     await self._put_away(slot)
             else:
-                with anyio.move_on_after(_REPORT_SECONDS):  # A download ends without a call.
-                    await self._released.wait()
+                await anyio.sleep(_POLL_SECONDS)
 
     async def _put_away(self, slot: _Slot) -> bool:
         await self._save(slot, closing=True)

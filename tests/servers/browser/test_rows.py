@@ -139,6 +139,14 @@ async def test_a_long_plain_table_is_read_whole_and_is_not_called_virtual(browse
     assert rows == [{"Item": "a", "Item_2": "b", "column_3": "c"}] * 100
 
 
+@pytest.mark.slow
+async def test_a_chat_that_starts_at_its_bottom_is_read_from_its_top(browser, show):
+    style = "height: 200px; overflow: auto; display: flex; flex-direction: column-reverse"
+    await show(f"<div style='{style}'>" + "".join(f"<p>{number}</p>" for number in reversed(range(20))))
+    collected = await browser.call("collect_rows", selector="p", wait_ms=100)
+    assert (collected["rows"], collected.get("warnings")) == ([{"text": str(number)} for number in range(20)], None)
+
+
 @pytest.mark.parametrize("seed", range(50))
 def test_overlapping_views_join_into_the_list(seed):
     """Either rows look alike and keep their places, or they differ and the list moves them as it goes."""

@@ -53,6 +53,8 @@ class Collector:
         told = []
         if not self.reached_end:
             told.append("There are more rows. Call again with resume to go on.")
+        elif self._view and not self._view.at_bottom:
+            told.append("The list stopped scrolling before its end, so rows may be missing. Take a snapshot.")
         elif self._view and self._view.declared > self._total:
             advice = "It may have further pages, or need a longer wait_ms."
             told.append(f"The grid says that it has {self._view.declared:,} rows, not {self._total:,}. {advice}")

@@ -20,7 +20,7 @@ _FIND = """within => {
   const stacked = list => new Set(filled(list).map(row => Math.round(row.getBoundingClientRect().top))).size;
   for (const pane of [...document.querySelectorAll("*")].filter(isLong).reverse()) {
     const inside = [...pane.querySelectorAll("*")];
-    if (inside.length > 20000) continue;
+    if (inside.length > 10000) continue;
     const start = (pane === root ? 0 : pane.getBoundingClientRect().top) - pane.scrollTop;
     const boxes = inside.filter(draws).map(one => one.getBoundingClientRect()).filter(box => box.height);
     let reached = start, empty = 0;

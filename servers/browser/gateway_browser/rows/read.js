@@ -2,6 +2,8 @@
 async (matches, [pane, grid, onlyInGrid, fields]) => {
   const isDocument = pane === (document.scrollingElement ?? document.documentElement);
   const top = isDocument ? 0 : pane.getBoundingClientRect().top;
+  const isReversed = getComputedStyle(pane).flexDirection === "column-reverse"; // As in chats. 0 is then the bottom.
+  const scrolled = pane.scrollTop + (isReversed ? pane.scrollHeight - pane.clientHeight : 0);
   const number = (element, name) => Number(element.getAttribute?.(name)) || null;
   const columns = {};
   const rows = new Map();
@@ -72,7 +74,7 @@ async (matches, [pane, grid, onlyInGrid, fields]) => {
       const index = number(row, "aria-rowindex");
       const key = index ?? row; // A grid with pinned columns draws each row in several parts.
       const { left, top: y, height } = row.getBoundingClientRect();
-      if (!rows.has(key)) rows.set(key, { index, x: left, y: y - top + pane.scrollTop, height, cells: {} });
+      if (!rows.has(key)) rows.set(key, { index, x: left, y: y - top + scrolled, height, cells: {} });
       readCells(row, rows.get(key).cells);
     }
   }
@@ -129,7 +131,7 @@ async (matches, [pane, grid, onlyInGrid, fields]) => {
     columns,
     declared: Math.max(0, number(grid, "aria-rowcount") - new Set(headerRows.map((row) => row.ariaRowIndex)).size),
     declared_columns: number(grid, "aria-colcount") ?? 0,
-    top: pane.scrollTop,
+    top: scrolled,
     visible: pane.clientHeight,
     height: pane.scrollHeight,
   };

@@ -23,7 +23,8 @@ _MOST_NUMEROUS = """rows => {
 _GRID = """row => row.closest("[role$=grid], [role=table]") ?? row.closest("table") ?? row.getRootNode()"""
 _READ = files(__package__).joinpath("read.js").read_text("utf-8")
 _SCROLL = """async (pane, top) => {
-  if (top !== null) pane.scrollTo({top, behavior: "instant"});
+  const origin = getComputedStyle(pane).flexDirection === "column-reverse" ? pane.scrollHeight - pane.clientHeight : 0;
+  if (top !== null) pane.scrollTo({top: top - origin, behavior: "instant"});
   await new Promise(done => { requestAnimationFrame(() => setTimeout(done)); setTimeout(done, 100); });
 }"""
 
