@@ -45,6 +45,21 @@ async def test_requests_to_one_host_are_spaced_out(network, site):
     assert [request.headers["Host"] for request in site.requests] == ["site.test", "other.test"]
 
 
+async def test_servers_of_one_home_keep_one_pace_and_one_pause_for_each_host(network, site, tmp_path, monkeypatch):
+    monkeypatch.setenv("MCP_LOGINS_DIR", str(tmp_path))
+    (tmp_path / "hosts-v1.json").write_text('{"site.test": [1')
+    site.add("/", "page")
+    site.add("/busy", slow_down(600))
+    async with network.fetcher(host_delay=60) as one, network.fetcher(host_delay=60) as other:
+        await one.get_page(URL)
+        with anyio.move_on_after(0.2):
+            await other.get_page(URL)
+        assert (await other.request("GET", "http://other.test/busy")).status == 429
+        with pytest.raises(ToolError, match="asked for a pause"):
+            await one.get_page("http://other.test/")
+    assert [request.headers["Host"] for request in site.requests] == ["site.test", "other.test"]
+
+
 @pytest.mark.parametrize("status", [429, 503])
 async def test_a_get_is_repeated_after_the_pause(fetcher, site, status):
     site.add("/", slow_down(0.2, status), "page")

@@ -11,6 +11,7 @@ import anyio
 
 from gateway_common.errors import ToolError
 from gateway_common.web.settings import WebSettings
+from gateway_common.web.shared_pace import SharedPace
 
 _LONGEST_PAUSE = 3600  # A host's word is taken up to here, so that one bad header does not bar it for good.
 _HOSTS_BEFORE_PRUNING = 1000
@@ -28,6 +29,7 @@ class Politeness:
     def __init__(self, settings: WebSettings) -> None:
         self._settings = settings
         self._hosts: dict[str, _Host] = {}
+        self._shared = SharedPace()
 
     @asynccontextmanager
     async def turn(self, name: str, crawl_delay: float = 0) -> AsyncIterator[None]:
@@ -48,10 +50,13 @@ class Politeness:
         """Hold back every request to the host, those already waiting included."""
         host = self._host(name)
         host.next_start = max(host.next_start, anyio.current_time() + min(seconds, _LONGEST_PAUSE))
+        self._shared.pause(name, min(seconds, _LONGEST_PAUSE))
 
     async def _wait(self, name: str, host: _Host) -> None:
-        while (wait := host.next_start - anyio.current_time()) > 0:
-            if wait > max(self._settings.max_backoff, self._settings.host_delay):
+        """A crawler's `Crawl-delay` stays in this process, or a crawl would shut all other tools out of its site."""
+        delay = self._settings.host_delay
+        while (wait := max(0, host.next_start - anyio.current_time()) or self._shared.claim(name, delay)) > 0:
+            if wait > max(self._settings.max_backoff, delay):
                 raise ToolError("rate_limited", f"{name} asked for a pause. Try again in {math.ceil(wait)} seconds.")
             await anyio.sleep(wait)
 
