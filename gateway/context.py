@@ -160,6 +160,8 @@ class Caller:
     """Shared by the steps of a run, so that a person gets their approvals one at a time."""
     on_progress: Callable[[Json], None] | None = None
     on_log: Callable[[Json], None] | None = None
+    before_send: Callable[[], Awaitable[None]] | None = None
+    """Awaited before each call that goes to a server on its behalf. It may refuse that call by raising."""
 
     @property
     def run(self) -> str | None:

@@ -110,6 +110,8 @@ async def limit_time(call_next: Handler, call: Call) -> Json:
 
 async def send(call: Call) -> Json:
     assert call.link
+    if call.caller.before_send:
+        await call.caller.before_send()
     call.sent_at = time.monotonic()
     alias = call.called_tool and call.called_tool.alias
     params = (

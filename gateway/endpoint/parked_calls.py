@@ -1,8 +1,8 @@
 """Asks a modern client something in the middle of a call.
 
 Such a client takes no requests. The call is parked, the client gets `input_required` with a handle, and its repeated
-request resumes the call. A call that has asked only for consent has done nothing yet, so a replica that does not hold
-it can begin it again, with the answers.
+request resumes the call. If it has asked only for consent and has sent nothing to a server, a replica that does not
+hold it can begin it again, with the answers. The replica that first claims the handle is the only one to go on.
 """
 
 from __future__ import annotations
@@ -33,11 +33,34 @@ class _Conversation:
 
     expiry: asyncio.TimerHandle
 
-    def __init__(self, jobs: Jobs, request: Request, caller: Caller, work: Work[Json], consents: Json) -> None:
-        self.consents: Json | None = consents
-        """The answers so far by their questions' keys, or None once anything else was asked."""
+    def __init__(
+        self, stores: Stores, jobs: Jobs, request: Request, caller: Caller, work: Work[Json], consents: Json
+    ) -> None:
+        self.consents: Json | None = consents if stores.are_shared else None
+        """The answers so far by their questions' keys, or None if no other replica may begin this call again."""
+        self.unclaimed: str | None = None
+        """The handle with which another replica could do so now."""
+        self._stores = stores
+        self._claiming = asyncio.Lock()
+        self._is_taken_over = False
         title = str(request.params.get("name") or request.params.get("uri"))[:200]
+        caller = replace(caller, before_send=self._before_send) if stores.are_shared else caller
         self.job = jobs.start(title, caller, lambda own: work(replace(own, on_question=self._ask)))
+
+    async def claim(self) -> bool:
+        """Keep the call at this replica. If another has begun it again already, cancel it here and give False."""
+        async with self._claiming:
+            if handle := self.unclaimed:
+                self._is_taken_over, self.unclaimed = not await _claim(self._stores, handle), None
+        if self._is_taken_over:
+            self.job.cancel("another replica has taken it over")
+        return not self._is_taken_over
+
+    async def _before_send(self) -> None:
+        """A parked call can get here too: in a script's parallel calls, or after an answer in the panel."""
+        self.consents = None
+        if not await self.claim():
+            raise self.job.cancellation()
 
     async def _ask(self, method: str, params: Json) -> Json:
         consents = self.consents = self.consents if is_consent_question(params) else None
@@ -66,7 +89,8 @@ class ParkedCalls:
         if "handle" in opened:
             return await self._attend(await self._resume(opened, request, caller, work), request, caller)
         if caller.capabilities:
-            return await self._attend(_Conversation(self._jobs, request, caller, work, {}), request, caller)
+            conversation = _Conversation(self._stores, self._jobs, request, caller, work, {})
+            return await self._attend(conversation, request, caller)
         return await self._with_state_signed(await work(caller), request, caller)
 
     def close(self) -> None:
@@ -103,6 +127,7 @@ class ParkedCalls:
             for name, one in conversation.job.questions.items()
         }
         contents = {"handle": handle, "asked": list(asked), "consents": conversation.consents}
+        conversation.unclaimed = None if conversation.consents is None else handle
         state = await self._signer.sign(contents, request, caller)
         self._parked[handle] = conversation
         conversation.expiry = asyncio.get_running_loop().call_later(VALID_SECONDS, self._expire, handle)
@@ -110,21 +135,25 @@ class ParkedCalls:
 
     async def _resume(self, opened: Json, request: Request, caller: Caller, work: Work[Json]) -> _Conversation:
         handle, responses = opened["handle"], as_object(request.params.pop("inputResponses", None))
-        may_begin_again = self._stores.are_shared and opened["consents"] is not None
-        if may_begin_again and await self._stores.rates.take(f"handle:{handle}", _ONCE):
-            raise refusal()
-        if conversation := self._parked.pop(handle, None):
+        if conversation := self._parked.get(handle):
+            if not await conversation.claim() or not self._parked.pop(handle, None):
+                raise refusal()
             conversation.expiry.cancel()
             for key, response in responses.items():
                 if isinstance(response, dict):
                     conversation.job.answer(key, response)
             return conversation
-        if not may_begin_again:
+        if opened["consents"] is None or not self._stores.are_shared or not await _claim(self._stores, handle):
             raise refusal()
         answered = {key: responses[key] for key in opened["asked"] if key in responses}
-        return _Conversation(self._jobs, request, caller, work, opened["consents"] | answered)
+        return _Conversation(self._stores, self._jobs, request, caller, work, opened["consents"] | answered)
 
     def _expire(self, handle: str) -> None:
         conversation = self._parked.pop(handle)
         conversation.expiry.cancel()
         conversation.job.cancel("its client did not come back with an answer")
+
+
+async def _claim(stores: Stores, handle: str) -> bool:
+    """True for the first of all replicas to ask."""
+    return not await stores.rates.take(f"handle:{handle}", _ONCE)

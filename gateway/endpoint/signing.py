@@ -19,7 +19,8 @@ VALID_SECONDS = 600
 
 def refusal() -> RpcError:
     problem = "This 'requestState' has expired, was used already, or belongs to another request or replica."
-    return RpcError(INVALID_PARAMS, f"{problem} Make the call again without it.")
+    advice = "Make the call again without it. A workflow or script would repeat the steps that it had done."
+    return RpcError(INVALID_PARAMS, f"{problem} {advice}")
 
 
 class StateSigner:

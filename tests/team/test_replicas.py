@@ -1,17 +1,19 @@
 """Two replicas, each with a home of its own, behind the shipped nginx config and on one real Redis."""
 
 import itertools
+import json
 import threading
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+import httpx2
 import pytest
 
 from tests.support.client import RpcFailure, code, text, value
 from tests.support.databases import Redis
 from tests.support.package import LocalPackage
 from tests.support.programs import require
-from tests.support.world import ROOT, Served, World, accept, eventually
+from tests.support.world import ROOT, TOKEN, Served, World, accept, eventually
 
 pytestmark = pytest.mark.slow
 
@@ -53,6 +55,7 @@ def cluster(tmp_path_factory):
             "new": shared.child("new", "--era", "modern"),
             "slow": shared.child("slow", rateLimit="3/hour"),
             "late": LocalPackage(shared.folder / "package").entry,
+            "never": LocalPackage(shared.folder / "unwanted").entry,
         }
         for world in worlds:
             world.configure(servers, {"profiles": {"all": {"allowInstall": True}}}, redisUrl=redis.url)
@@ -98,6 +101,46 @@ def test_a_childs_round_and_consent_are_answered_at_the_other_replica(cluster, c
     if call["name"] == "late_lookup":
         with pytest.raises(RpcFailure, match="used already"):
             one.wait(one.send("tools/call", again))
+
+
+APPEND = "await call('kid.append', key=inputs['key'])\n"
+NEEDS_CONSENT = "try:\n    await call('never.lookup')\nexcept RuntimeError:\n    pass\n"
+
+
+def parked_script(client, code, key):
+    """The request that declines its question."""
+    call = {"name": "gateway_run_script", "arguments": {"code": code, "inputs": {"key": key}}}
+    asked = client.wait(client.send("tools/call", call))
+    answers = {key: {"action": "decline"} for key in asked["inputRequests"]}
+    return call | {"requestState": asked["requestState"], "inputResponses": answers}
+
+
+def times_appended(cluster, key):
+    return [one.get("key") for one in World(cluster.worlds[0].folder.parent).events("kid", "call")].count(key)
+
+
+def test_a_script_that_has_called_a_tool_is_not_begun_again_at_the_other_replica(cluster):
+    one, other = cluster.to_each(answer=accept)
+    again = parked_script(one, APPEND + NEEDS_CONSENT, "before")
+    with pytest.raises(RpcFailure, match="would repeat the steps"):
+        other.wait(other.send("tools/call", again))
+    assert value(one.wait(one.send("tools/call", again)))["calls"] == 2
+    assert times_appended(cluster, "before") == 1
+
+
+def test_a_call_that_the_other_replica_took_over_does_not_go_on_after_an_answer_in_the_panel(cluster):
+    one, other = cluster.to_each(answer=accept)
+    assert value(other.wait(other.send("tools/call", parked_script(one, NEEDS_CONSENT + APPEND, "after"))))
+
+    def act(action, **given):
+        url, headers = f"{cluster.replicas[0].address}/panel/{action}", {"authorization": f"Bearer {TOKEN}"}
+        reply = httpx2.post(url, json=given, headers=headers, timeout=120, trust_env=False).raise_for_status()
+        return json.loads(reply.text.rpartition("data: ")[2])["done"]
+
+    question = eventually(lambda: [one for one in act("waiting")["questions"] if "script" in one["title"]])[0]
+    assert act("answer", id=question["id"], install=False)["was_open"]
+    eventually(lambda: not [job for job in act("waiting")["jobs"] if "script" in job["title"]])
+    assert times_appended(cluster, "after") == 1
 
 
 def test_a_revoked_token_is_refused_by_both(cluster):
