@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from gateway.settings.ask import DESTRUCTIVE
+from gateway.settings.ask import DESTRUCTIVE, as_rules
 from gateway.settings.client_entries import Entry, as_dict, as_list
+
+T = TypeVar("T")
 
 _GEMINI_DECISIONS = {"deny": "deny", "ask_user": "ask", "allow": "allow"}
 _GEMINI_CONDITIONS = (
@@ -49,15 +51,18 @@ class Translation:
                 translation.carried.add(one)
         return translation
 
-    def apply_to(self, entry: Entry) -> None:
+    def apply_to(self, entry: Entry, server: str) -> None:
+        def written(rules: list[str]) -> list[str]:
+            return [_for_own_names(rule, server) for rule in rules]
+
         own = entry.get("includeTools")
         if self.included and isinstance(own, list):
             entry["includeTools"] = [name for name in own if any(fnmatchcase(name, glob) for glob in self.included)]
         elif self.included:
-            entry["includeTools"] = self.included
+            entry["includeTools"] = written(self.included)
         for key, globs in (("excludeTools", ["*"] if self.included == [] else self.excluded), ("ask", self.ask)):
             if globs:
-                entry[key] = list(dict.fromkeys([*as_list(entry.get(key)), *globs]))
+                entry[key] = last_of_each([*as_list(as_rules(entry.get(key))), *written(globs)])
 
     def _take(self, decision: str, glob: str) -> bool:
         """False if the gateway's keys cannot say it."""
@@ -75,6 +80,18 @@ class Translation:
         if decision == "ask" or self.ask:
             self.ask.append(glob if decision == "ask" else f"!{glob}")
         return decision == "ask" or bool(self.ask) or self.included is not None
+
+
+def last_of_each(rules: list[T]) -> list[T]:
+    """Without repeats. The last rule that matches decides, so that is the one to keep."""
+    return list(dict.fromkeys(reversed(rules)))[::-1]
+
+
+def _for_own_names(rule: str, server: str) -> str:
+    """A glob is tried on `server.tool` too, so on a server called `search`, `search*` would match every tool."""
+    glob = rule.removeprefix("!")
+    matches_all = glob != "*" and any(fnmatchcase(f"{server}{separator}", glob) for separator in "._")
+    return f"{rule.removesuffix(glob)}*.{glob}" if matches_all else rule
 
 
 def of_claude_code(server: str, settings: list[Entry]) -> Iterator[Permission]:
@@ -114,7 +131,11 @@ def _tool_glob(pattern: str, prefixes: list[str]) -> str | None:
     for prefix in prefixes:
         if pattern.endswith("*") and fnmatchcase(prefix, pattern):
             return "*"
-        for end in (separator.end() for separator in re.finditer("_+", pattern)):
-            if fnmatchcase(prefix, pattern[:end]):
+        separator = "__" if prefix.endswith("__") else "_"
+        for end in range(len(pattern) + 1):
+            if pattern[:end].endswith(separator) and fnmatchcase(prefix, pattern[:end]):
                 return pattern[end:] or "*"
+        start, star, rest = pattern.partition("*")
+        if star and prefix.startswith(start) and separator not in rest:  # It spans both names, as in `mcp__*delete*`.
+            return f"*{rest}"
     return None

@@ -12,7 +12,7 @@ from typing import Any
 
 from gateway.errors import ConfigError
 from gateway.settings.client_entries import Entry, as_dict, as_list
-from gateway.settings.client_permissions import Permission, Translation, of_claude_code, of_gemini
+from gateway.settings.client_permissions import Permission, Translation, last_of_each, of_claude_code, of_gemini
 from gateway.settings.clients import Client, project_of
 from gateway.settings.documents import read_document
 
@@ -116,7 +116,7 @@ class _Gemini(Rules):
                 {"decision": "deny", "toolName": as_list(excluded)},
             ]
             found += of_gemini(name, rules)
-        return list(dict.fromkeys(found))
+        return last_of_each(found)
 
 
 class _Opencode(Rules):

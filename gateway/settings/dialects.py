@@ -127,7 +127,7 @@ class Dialect:
             entry["type"] = "sse" if kind == "sse" else "http"
         if self._client and entry.get("command"):
             entry["cwd"] = self._folder(entry.get("cwd"), project)
-        Translation.of(self._rules.permissions(name, project)).apply_to(entry)
+        Translation.of(self._rules.permissions(name, project)).apply_to(entry, name)
         if self._rules.is_switched_off(name, project):
             entry["enabled"] = False
         kept = ("config", "sandbox")  # Even when they are empty.
