@@ -82,7 +82,8 @@ class Connection:
         if as_object(read_if_any(self.source.path).get("mcpSettings")).get("ask") is not None:
             return
         how = "" if self.client.can_ask else f" {title} cannot show that, so you answer in the panel or a terminal."
-        if self.steps.confirm(f"The gateway can ask you before each call of a destructive tool.{how} Turn that on?"):
+        offer = "The gateway can ask you before each call of a tool that its server marks as destructive."
+        if self.steps.confirm(f"{offer}{how} Turn that on?"):
             editor.change_config(self.source, {("mcpSettings", "ask"): DESTRUCTIVE})
             self.steps.say(f'Added "ask": "{DESTRUCTIVE}" to mcpSettings in {self.source.path}')
         else:
