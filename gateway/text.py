@@ -2,7 +2,6 @@
 
 import codecs
 import json
-import unicodedata
 from typing import NamedTuple
 
 # Below this, chardet is guessing from a few letters, and Windows-1252 is the likelier.
@@ -10,6 +9,7 @@ _SURE = 0.5
 # What chardet calls a file that names its own encoding.
 _DECLARING = ("text/html", "text/xml")
 _BAD_BYTE = "\N{REPLACEMENT CHARACTER}"
+_INVISIBLE = r"[\p{Other}\p{Separator}\p{Default_Ignorable_Code_Point}\N{BRAILLE PATTERN BLANK}]"
 
 
 class Decoded(NamedTuple):
@@ -43,7 +43,9 @@ def well_formed(text: str) -> str:
 
 
 def visible_json(value: object) -> str:
-    """JSON for a person to judge: characters that are invisible, or that reorder others, are spelt out."""
+    """JSON for a person to judge: characters that are invisible, pass for a space or reorder others are spelt out."""
+    import regex
+
     text = json.dumps(value, indent=2, ensure_ascii=False)
-    hidden = {char for char in set(text) - {"\n"} if unicodedata.category(char) in ("Cc", "Cf", "Cs", "Zl", "Zp")}
+    hidden = regex.findall(_INVISIBLE, "".join(set(text) - {"\n", " "}))
     return text.translate({ord(char): json.dumps(char)[1:-1].replace("\x7f", r"\u007f") for char in hidden})
