@@ -33,7 +33,15 @@ class Jobs:
         self._watcher: asyncio.Task[None] | None = None
 
     def __iter__(self) -> Iterator[Job[Any]]:
-        return iter(list(self._listed.values()))
+        """A parked request that only passes on another job's questions is left out, or people would see both twice."""
+        jobs = self._listed.values()
+        relayed = {id(one.params) for job in jobs for one in job.questions.values() if one.relay}
+
+        def only_passes_on(job: Job[Any]) -> bool:
+            questions = job.questions.values()
+            return bool(questions) and all(id(one.params) in relayed and not one.relay for one in questions)
+
+        return iter([job for job in jobs if not only_passes_on(job)])
 
     def __len__(self) -> int:
         return len(self._listed)
