@@ -48,6 +48,7 @@ class Terminal:
     def __init__(self, caller: Caller, *, assume_yes: bool) -> None:
         self._last_message = ""
         self._one_question = asyncio.Lock()
+        self._line: asyncio.Future[str] | None = None
         caller.on_progress = self._show_progress
         caller.on_consent = say_yes if assume_yes else self._ask if is_interactive() else None
         caller.on_approval = _allow if assume_yes else self._ask_approval if is_interactive() else None
@@ -83,22 +84,29 @@ class Terminal:
         async with self._one_question:
             self.clear()
             _show_request(request)
-            return await _choose("Install it? [y/N/a/v] ", _ANSWERS)
+            return await self._choose("Install it? [y/N/a/v] ", _ANSWERS)
 
     async def _ask_approval(self, request: ApprovalRequest) -> ApprovalAnswer:
         async with self._one_question:
             self.clear()
             console(stderr=True).print(printable(f"{request.tool} {visible_json(request.arguments)}"), soft_wrap=True)
-            return await _choose(
+            return await self._choose(
                 "Allow this call? [y] yes  [N] no  [a] all of this tool's in this command ", _APPROVALS
             )
 
-
-async def _choose(prompt: str, answers: Mapping[str, T]) -> T:
-    while True:
-        console(stderr=True).print(prompt, style="bold", end="")
-        if answer := answers.get((await _read_line()).strip().lower()):
-            return answer
+    async def _choose(self, prompt: str, answers: Mapping[str, T]) -> T:
+        while True:
+            console(stderr=True).print(prompt, style="bold", end="")
+            # A question that was answered elsewhere leaves its read behind, which would swallow the next answer.
+            if self._line is None or self._line.done():
+                self._line = _next_line()
+            try:
+                line = await asyncio.shield(self._line)
+            except asyncio.CancelledError:
+                console(stderr=True).print()
+                raise
+            if answer := answers.get(line.strip().lower()):
+                return answer
 
 
 def _show_request(request: ConsentRequest) -> None:
@@ -119,15 +127,15 @@ def _show_request(request: ConsentRequest) -> None:
     console(stderr=True).print(Panel.fit(body, title=Text("This server is not installed"), border_style="cyan"))
 
 
-async def _read_line() -> str:
-    """On a thread that nothing waits for, so that Ctrl-C ends the command at once."""
+def _next_line() -> asyncio.Future[str]:
+    """It is read on a thread that nothing waits for, so that Ctrl-C ends the command at once."""
     loop = asyncio.get_running_loop()
     line: asyncio.Future[str] = loop.create_future()
 
     def read() -> None:
         text = os.read(0, 4096).decode(errors="replace")
         with contextlib.suppress(RuntimeError):
-            loop.call_soon_threadsafe(lambda: None if line.done() else line.set_result(text))
+            loop.call_soon_threadsafe(line.set_result, text)
 
     threading.Thread(target=read, daemon=True).start()
-    return await line
+    return line
