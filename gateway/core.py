@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import time
 from pathlib import Path
 from typing import Any, Self
 
@@ -43,6 +44,7 @@ from gateway.workflows.python import Workflow, current_gateway
 logger = logging.getLogger(__name__)
 
 RELOAD_CHECK_SECONDS = 0.5
+SWEEP_SECONDS = 600
 
 
 class Gateway:
@@ -191,7 +193,7 @@ class Gateway:
         """Other gateway processes change the files in the home, so those are followed too."""
         home = self.config.source.home
         installs, lists = FileWatch([home.ledger, home.snapshots]), FileWatch([home.examples, home.approved])
-        approvals = FileWatch([home.approvals])
+        approvals, sweep_at = FileWatch([home.approvals]), 0.0
         while True:
             await asyncio.sleep(RELOAD_CHECK_SECONDS)
             try:
@@ -201,6 +203,9 @@ class Gateway:
                         take_in(registry)
                 if approvals.has_changed():
                     self.approvals.changed()
+                if time.monotonic() >= sweep_at:
+                    sweep_at = time.monotonic() + SWEEP_SECONDS
+                    self.approvals.sweep()
             except (GatewayError, OSError) as error:
                 logger.warning("%s", error)
             except Exception:  # Whatever went wrong with this change, the next one must be followed too.

@@ -88,14 +88,16 @@ class Activity:
         outcome: str = "ok",
         seconds: float = 0,
         id: str | None = None,
+        origin: tuple[str, str, str] = ("", "", OWNER),
     ) -> None:
         """Add what is not a call. `detail` says it in a few words, and must hold neither arguments nor secrets.
 
         Any `outcome` but `ok` counts as a failure. Notes with the same `id` count once, whichever gateways make them.
+        Without a `caller`, `origin` is what `origin_of` would give.
         """
         if self._config().settings.activity != "off":
             began, details = time.time() - seconds, dumps_text({"detail": detail[:MAX_DETAIL_CHARS]})
-            who = origin_of(caller) if caller else ("", "", OWNER)
+            who = origin_of(caller) if caller else origin
             run = caller.run if caller else None
             self.add(Entry(id or self.new_id(), began, kind, *who, server, kind, outcome, seconds, 0, run, details))
 

@@ -6,9 +6,9 @@ import asyncio
 import contextlib
 from dataclasses import replace
 
-from gateway.activity.log import Activity
+from gateway.activity.log import Activity, origin_of
 from gateway.calls.call import Call, Handler
-from gateway.context import ApprovalAnswer, ApprovalRequest, AskApproval, Caller
+from gateway.context import OWNER, ApprovalAnswer, ApprovalRequest, AskApproval, Caller
 from gateway.errors import CallError, Code, RpcError
 from gateway.files import digest
 from gateway.protocol.codec import Json, as_object
@@ -60,14 +60,14 @@ class RequireApproval:
             return await call_next(call)
         except CallError:
             if granted and call.upstream and call.sent_at is None:  # Such as for a missing install. Nothing has run.
-                with contextlib.suppress(OSError, CallError):
-                    self._approvals.add(granted, Verdict.ALLOWED)
+                self._keep_if_possible(granted, Verdict.ALLOWED)
             raise
 
     async def _obtain(self, call: Call) -> Approval | None:
         """Returns when the call may go on, with the stored approval that it has used up, if any."""
-        caller, approvals, project = call.caller, self._approvals, self._config(call).project
-        key = (await off_loop_if_large(digest, caller.identity, project, _subject(call), call.arguments))[:32]
+        caller, approvals = call.caller, self._approvals
+        client, project, identity = origin_of(caller)  # The project is shown, and may decide what the server works on.
+        key = (await off_loop_if_large(digest, identity, project, _subject(call), call.arguments))[:32]
         if (earlier := approvals.find(key, Verdict.ALLOWED)) and approvals.take(earlier, Verdict.ALLOWED):
             return earlier
         approval = Approval(
@@ -75,9 +75,9 @@ class RequireApproval:
             server=call.tool.server,
             tool=call.name,
             arguments=call.arguments,
-            client=caller.client.name,
-            project=str(caller.client.project) if caller.client.project else None,
-            caller=caller_name(caller.identity),
+            client=client,
+            project=project,
+            caller=caller_name(identity),
         )
         if ask := caller.on_approval or await _by_elicitation(caller, approval):
             with contextlib.suppress(RpcError):
@@ -90,8 +90,7 @@ class RequireApproval:
 
     async def _ask(self, ask: AskApproval, approval: Approval, call: Call) -> bool:
         """While the question is open, it can also be answered in the panel or on the command line."""
-        with contextlib.suppress(OSError):  # Asking works on a full disk too.
-            self._approvals.add(approval)
+        self._keep_if_possible(approval, Verdict.WAITING)
         question = asyncio.create_task(ask(ApprovalRequest(call.name, approval.arguments, approval.client)))
         try:
             while not question.done():
@@ -104,7 +103,7 @@ class RequireApproval:
             if answer.allow and answer.remember:
                 call.caller.client.allowed_tools.add(_subject(call))
             if not answer.allow and self._approvals.take(approval, Verdict.WAITING):
-                self._approvals.add(approval, Verdict.DENIED)  # Its client may have declined without showing it.
+                self._keep_if_possible(approval, Verdict.DENIED)  # Its client may have declined without showing it.
             self._note(approval, answer.allow, call.caller, is_remembered=answer.remember)
             return answer.allow
         finally:
@@ -116,9 +115,18 @@ class RequireApproval:
     ) -> None:
         answer = ("allowed for this connection" if is_remembered else "allowed once") if is_allowed else "declined"
         outcome = "ok" if is_allowed else Code.APPROVAL_DECLINED
-        self._activity.note(
-            "approval", f"{approval.tool} was {answer}", caller, server=approval.server, outcome=outcome
-        )
+        detail, origin = f"{approval.tool} was {answer}", (approval.client, approval.project or "", OWNER)
+        self._activity.note("approval", detail, caller, server=approval.server, outcome=outcome, origin=origin)
+
+    def _keep_if_possible(self, approval: Approval, verdict: Verdict) -> None:
+        """A person who can be asked is asked, also when the disk or the store is full."""
+        try:
+            self._approvals.add(approval, verdict)
+        except OSError:
+            pass
+        except CallError as error:
+            if error.code != Code.BUSY:
+                raise
 
     def _kept(self, approval: Approval) -> Approval:
         try:
@@ -135,8 +143,10 @@ class RequireApproval:
 
     def _declined(self, approval: Approval, call: Call) -> CallError:
         text = f"{call.name} was declined, and not called. Do not try it another way."
-        way = f"If their client never showed the question, the user can run: {self._command(approval, call)}"
-        return CallError(Code.APPROVAL_DECLINED, f"{text} {way}")
+        if self._approvals.verdict_of(approval) is Verdict.DENIED:
+            command = self._command(approval, call)
+            text += f" If the user never saw the question, or wants it after all, they can run: {command}"
+        return CallError(Code.APPROVAL_DECLINED, text)
 
     def _command(self, approval: Approval, call: Call) -> str:
         return self._config(call).source.command("approvals", "allow", approval.id)

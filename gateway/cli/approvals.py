@@ -51,9 +51,10 @@ def _with_approvals(act: Callable[[Approvals], T]) -> T:
 
 
 def _described(approval: Approval) -> str:
+    from gateway.context import OWNER
     from gateway.text import visible_json
 
-    who = " ".join(approval.client.split()) or approval.caller
+    who = " ".join(approval.client.split()) + ("" if approval.caller == OWNER else f" ({approval.caller})")
     where = f" in {approval.project}" if approval.project else ""
     arguments = textwrap.indent(visible_json(approval.arguments), "  ")
     return f"{approval.tool}, for {who}{where}, {ago(approval.time)} ago\n{arguments}"

@@ -98,6 +98,10 @@ class Approvals:
         self.changed()
         return True
 
+    def sweep(self) -> None:
+        """Remove those that have expired. Their arguments may hold secrets."""
+        self._paths("*")
+
     def changed(self) -> None:
         for observer in list(self.observers):
             observer()

@@ -1,13 +1,18 @@
 import asyncio
 import json
+import os
+import threading
 import time
 
 import pytest
 
 from gateway import ApprovalAnswer, CallError, Gateway
+from gateway.jobs.status import JobFiles
 from gateway.settings.ask import asks
+from gateway.stores.approvals import MAX_KEPT, Approval, Approvals, Verdict
 from gateway.text import visible_json
 from tests.support.client import RpcFailure, code, text, value
+from tests.support.terminal import on_terminal
 from tests.support.world import World, accept, decline, eventually
 
 STEP = {"tool": "kid.append", "arguments": {"key": "{{ inputs.key }}"}}
@@ -36,6 +41,7 @@ ROUTES = {
     "generic": lambda client, key: client.call("gateway_call_tool", {"name": "kid.append", "arguments": {"key": key}}),
     "background": in_background,
     "workflow": lambda client, key: client.call("workflow_save", {"key": key}),
+    "script": lambda client, key: client.call("gateway_run_script", {"code": f"await call('kid.append', key={key!r})"}),
     "written": lambda client, key: client.call("gateway_run_workflow", {"definition": SAVE, "inputs": {"key": key}}),
 }
 
@@ -108,8 +114,62 @@ def test_on_the_command_line(world):
     assert appended(world) == []
     world.run("--yes", "workflows", "run", "save", "key=yes")
     assert appended(world) == ["yes"]
-    answers = [one["detail"] for one in world.json("activity") if one["tool"] == "approval"]
+    answers = [one["detail"] for one in world.json("activity", "--client", "cli") if one["tool"] == "approval"]
     assert answers == ["kid.append was declined", "kid.append was allowed once"]
+
+
+@pytest.mark.slow
+def test_a_terminal_takes_the_next_answer_after_a_question_was_answered_elsewhere(world):
+    steps = [{"tool": "kid.append", "arguments": {"key": key}} for key in ("first", "second")]
+    world.configure({"kid": world.child("kid", ask="append")}, {"workflows": {"both": {"steps": steps}}})
+    approvals = Approvals(world.home / "approvals")
+    elsewhere = threading.Thread(target=lambda: approvals.allow(eventually(approvals.pending, 200)[0].id))
+    elsewhere.start()
+    status, _ = on_terminal(world, "workflows", "run", "both", prompt='"second"', answer="y")
+    elsewhere.join()
+    assert (status, appended(world)) == (0, ["first", "second"])
+
+
+@pytest.mark.slow
+def test_an_approval_holds_only_in_the_project_that_was_shown(shared):
+    world, _, _ = shared
+    client = world.connect(roots=[world.folder])
+
+    def call_in(project):
+        client.change_roots([world.project(project)])
+        client.call("gateway_call_tool", {"name": "kid.lookup", "background": True})  # This asks for the roots.
+        return client.call("kid_append", {"key": "here"})
+
+    allowed = Approvals(world.home / "approvals").allow(id_in(text(call_in("shop"))))
+    assert allowed.project == str(world.project("shop"))
+    assert code(call_in("blog")) == "approval_required"
+    assert not call_in("shop").get("isError")
+
+
+@pytest.mark.slow
+def test_a_full_store_stops_no_question_and_what_has_expired_is_removed_unasked(world):
+    approvals = Approvals(configured(world).home / "approvals")
+    fields = {"key": "k", "server": "kid", "tool": "kid.append", "client": "", "project": None, "caller": "owner"}
+    approvals.add(Approval(arguments={"password": "old"}, **fields), Verdict.DENIED)
+    (expired,) = approvals.folder.iterdir()
+    os.utime(expired, (0, 0))
+    client = world.connect(answer=accept)
+    eventually(lambda: not expired.exists())
+    for _ in range(MAX_KEPT):
+        approvals.add(Approval(arguments={}, **fields))
+    assert not client.call("kid_append", {"key": "yes"}).get("isError")
+    client.answer = decline
+    assert text(client.call("kid_append", {"key": "no"})).endswith("Do not try it another way.")
+
+
+@pytest.mark.slow
+def test_a_workflow_that_waits_for_a_modern_client_is_one_job(shared):
+    world, clients, _ = shared
+    client, call = clients["stdio", True], {"name": "workflow_save", "arguments": {"key": "parked"}}
+    assert client.wait(client.send("tools/call", call))["resultType"] == "input_required"
+    files = JobFiles(world.home / "run/jobs")
+    titles = eventually(lambda: "workflow.save" in (found := [job.title for job in files.others()]) and found)
+    assert "workflow_save" not in titles
 
 
 @pytest.mark.slow
@@ -217,8 +277,12 @@ def test_the_last_rule_that_matches_decides(rules, held):
 
 
 def test_what_is_shown_hides_no_character():
-    arguments = {"sql": "SELECT 1 -- \u202e\u200b\x1b[2K\x7f\x85\u2028\U000e0041 é日本"}
+    arguments = {
+        "sql": "SELECT 1 -- \u202e\u200b\x1b[2K\x7f\x85\u2028\U000e0041\ud83d é日本",
+        "to": "\u3164\ufe01\U000e0100\xa0",
+    }
     shown = visible_json(arguments)
     assert json.loads(shown) == arguments
     assert all(line.isprintable() for line in shown.split("\n"))
-    assert "é日本" in shown
+    assert shown.replace(" é日本", "").isascii()
+    assert " é日本" in shown
