@@ -11,6 +11,7 @@ from gateway.activity.entries import Entry, Filter
 from gateway.context import Caller
 from gateway.endpoint.methods import text_param
 from gateway.endpoint.panel.screen import Action, Right, Screen
+from gateway.endpoint.panel.screens.testing import SCRIPT_TOOL
 from gateway.errors import GatewayError
 from gateway.files import digest
 from gateway.protocol.codec import Json, dumps_text, without
@@ -74,7 +75,8 @@ class ActivityScreen(Screen):
         (entry,) = found
         steps = await activity.read(replace(visible, run=entry.id), limit=STEPS_SHOWN)
         tool = self.registry(caller).catalog.by_name.get(entry.tool) if entry.kind == "call" else None
-        is_testable = tool and tool.server != OWN_SERVER and not tool.refusal and tool.is_for(caller)
+        has_form = tool and (tool.server != OWN_SERVER or tool.full_name == SCRIPT_TOOL)
+        is_testable = tool and has_form and not tool.refusal and tool.is_for(caller)
         here = str(caller.client.project or caller.client.workspace.folder)
         return {
             "entry": _shown(entry, caller),

@@ -9,8 +9,10 @@ from dataclasses import asdict
 from gateway.builtin.tools import MODEL_PATIENCE_SECONDS
 from gateway.context import Caller
 from gateway.endpoint.methods import text_param
+from gateway.endpoint.panel.jobs import visible
 from gateway.endpoint.panel.screen import Action, Right, Screen
-from gateway.errors import CallError, UnknownName
+from gateway.errors import CallError, Code, UnknownName
+from gateway.management.problems import config_problems
 from gateway.protocol.codec import Json, as_object, dumps_text, loads
 from gateway.protocol.content import value_of
 from gateway.stores.tokens import caller_name
@@ -18,6 +20,7 @@ from gateway.tools.tool import Tool
 
 LOG_LINES = 200
 CALLS_SHOWN = 50
+SCRIPT_TOOL = "gateway.run_script"
 
 
 class TestingScreen(Screen):
@@ -36,7 +39,18 @@ class TestingScreen(Screen):
         tools: dict[str, list[str]] = {}
         for tool in self.registry(caller).tools_for(caller):
             tools.setdefault(tool.server, []).append(tool.name)
-        return {"servers": [asdict(status) for status in self.gateway.manager.statuses(caller)], "tools": tools}
+        script = self.registry(caller).catalog.by_name.get(SCRIPT_TOOL)
+        return {
+            "servers": [asdict(status) for status in self.gateway.manager.statuses(caller)],
+            "tools": tools,
+            "has_scripts": script is not None and script.is_for(caller),
+            "asking": [job.id for job in visible(self.gateway.jobs, caller) if job.questions],
+            "problems": self._config_problems(caller) if Right.MANAGE.is_held_by(caller) else [],
+        }
+
+    def _config_problems(self, caller: Caller) -> list[Json]:
+        registry = self.registry(caller)
+        return [asdict(one) for one in config_problems(self.gateway.registries.problem, {None: registry})]
 
     async def _server(self, given: Json, caller: Caller) -> Json:
         name = text_param(given, "name")
@@ -51,7 +65,7 @@ class TestingScreen(Screen):
 
     async def _tool(self, given: Json, caller: Caller) -> Json:
         tool = self._known_tool(given, caller)
-        return {**self.registry(caller).describe(tool), "saved": len(tool.saved_examples)}
+        return {**self.registry(caller).describe(tool), "saved": len(tool.saved_examples), "asks": tool.asks}
 
     async def _search(self, given: Json, caller: Caller) -> Json:
         found = await self.gateway.finder.find(text_param(given, "query"), caller, patience=MODEL_PATIENCE_SECONDS)
@@ -63,11 +77,15 @@ class TestingScreen(Screen):
         if tool.upstream and not self.registry(caller).is_installed(tool.upstream):
             await self.gateway.manager.start(tool.server, caller, tool.full_name)
             started = time.monotonic()  # The time shown is the tool's own.
+        problems: dict[str, str] = {}
         try:
             result = await self.gateway.pipeline.call(tool, given.get("arguments"), caller)
         except CallError as error:
             result = error.as_result()
-        return {"result": result, "value": value_of(result), "milliseconds": (time.monotonic() - started) * 1000}
+            if error.code == Code.INVALID_ARGUMENTS:
+                problems = _problems_by_argument(tool, as_object(given.get("arguments")), error)
+        milliseconds = (time.monotonic() - started) * 1000
+        return {"result": result, "value": value_of(result), "milliseconds": milliseconds, "problems": problems}
 
     async def _save_example(self, given: Json, caller: Caller) -> Json:
         tool = self._known_tool(given, caller)
@@ -86,5 +104,16 @@ class TestingScreen(Screen):
     def _known_tool(self, given: Json, caller: Caller) -> Tool:
         tool = self.registry(caller).catalog.by_name.get(name := text_param(given, "name"))
         if tool is None or not tool.is_for(caller):
-            raise UnknownName("tool", name, [], "Reload the page.")
+            raise UnknownName("tool", name, [], "Its server no longer offers it.")
         return tool
+
+
+def _problems_by_argument(tool: Tool, arguments: Json, refusal: CallError) -> dict[str, str]:
+    """Only those that the call was refused for, since a reference is checked as the value that it stands for."""
+    found: dict[str, str] = {}
+    for problem in (one for one in tool.check(arguments)[1] if one in refusal.message):
+        about = (name for name in arguments if problem.startswith((f"'{name}': ", f"'{name}.")))
+        if (name := max(about, key=len, default=None)) is not None:
+            text = problem.removeprefix(f"'{name}': ")
+            found[name] = f"{found.get(name, '')}\n{text[:1].upper()}{text[1:]}.".lstrip()
+    return found

@@ -12,9 +12,9 @@ import { placeOf } from "./words.js";
 
 let overview = null;
 
-function problemNode({ message, file, line, text }) {
+export function problemNode({ message, file, line, text }) {
   const where = element("strong", {}, `${folderName(file)}${line ? `, line ${line}` : ""}`);
-  return element("div", { className: "notice bad" }, where, message, line && element("pre", { className: "listing" }, element("span", {}, line), text));
+  return element("div", { className: "notice bad config-problem" }, where, message, line && element("pre", { className: "listing" }, element("span", {}, line), text));
 }
 
 async function refresh() {

@@ -1,98 +1,111 @@
-import { asText, element, hint, isObject, parseJson } from "../shell/dom.js";
+// A tool's input: a form made from its schema, or raw JSON. Whichever is in view is all that is sent.
+import { byId, hint, redraw } from "../shell/dom.js";
+import { Field, markProblem } from "./field.js";
+import { argumentsOf } from "./schema.js";
+import { readObject } from "./values.js";
 
-// A form made from a JSON Schema. An empty field leaves its argument out.
-export class SchemaForm {
-  constructor(schema) {
-    const required = Array.isArray(schema.required) ? schema.required : [];
-    this.fields = Object.entries(schema.properties ?? {}).map(
-      ([name, property], number) => new Field(name, simplified(property, schema), required.includes(name), `field-${number}`),
-    );
-    this.others = {};
+const markJson = (text) => markProblem(byId("json"), byId("json-problem"), text);
+
+export class ToolForm {
+  #named = [];
+  #fields = [];
+  #builds = 0;
+
+  // `onChange` is told of a change that fires no `input` event of its own.
+  constructor(onChange) {
+    this.onChange = onChange;
+    byId("json").oninput = () => markJson();
+    byId("raw-input").onchange = () => this.#switchView();
   }
 
-  get nodes() {
-    return this.fields.length ? this.fields.map((field) => field.node) : [hint("This tool names no arguments.")];
+  show(schema, { fields = [], json = "", isRaw = false } = {}) {
+    const typed = new Map(fields);
+    this.#named = argumentsOf(schema);
+    this.#build([...typed.keys()], (field, isNamed) => {
+      const draft = typed.get(field.name);
+      if (draft) field.restore(draft, { isSameArgument: isNamed || draft.wasUnnamed });
+    });
+    byId("json").value = json;
+    markJson();
+    this.#setView(isRaw);
   }
 
-  read({ complete }) {
-    const pairs = this.fields.map((field) => [field.name, field.read(complete)]);
-    return { ...Object.fromEntries(pairs.filter(([, value]) => value !== undefined)), ...this.others };
+  draft() {
+    if (this.isRaw) return { isRaw: true, json: byId("json").value };
+    const drafts = this.#fields.map((field, index) => [field.name, field.draft(), index >= this.#named.length]);
+    return { fields: drafts.filter(([, draft]) => draft).map(([name, draft, wasUnnamed]) => [name, { ...draft, wasUnnamed }]) };
   }
 
-  // What no field can show is kept, so that going to raw JSON and back loses nothing.
   fill(values) {
-    const shown = this.fields.filter((field) => field.fill(values[field.name])).map((field) => field.name);
-    this.others = Object.fromEntries(Object.entries(values).filter(([name]) => !shown.includes(name)));
-    for (const field of this.fields) field.control.oninput = () => delete this.others[field.name];
-  }
-}
-
-// Follows a local reference, and takes "this or null" as "this".
-function simplified(property, root) {
-  if (!isObject(property)) return {};
-  const path = property.$ref?.startsWith?.("#/") ? property.$ref.split("/").slice(1) : null;
-  const schema = path ? { ...path.reduce((node, step) => node?.[step], root), ...property } : property;
-  const options = [schema.anyOf ?? schema.oneOf ?? []].flat().filter((option) => option?.type !== "null");
-  const merged = options.length === 1 ? { ...options[0], ...schema } : schema;
-  const types = [merged.type ?? options.map((option) => option?.type ?? "any")].flat(2).filter((type) => type !== "null");
-  return { ...merged, type: [...new Set(types)].join(" | ") || "any" };
-}
-
-// The JSON that a list or an object takes, as a placeholder.
-function outline(schema, depth = 3) {
-  if (!isObject(schema) || !depth) return "";
-  if (schema.type === "array") return `[${outline(schema.items, depth - 1) || "…"}]`;
-  if (schema.type !== "object") return "";
-  const fields = Object.entries(schema.properties ?? {}).map(([name, field]) => `"${name}": ${outline(field, depth - 1) || "…"}`);
-  return `{${fields.join(", ") || "…"}}`;
-}
-
-class Field {
-  constructor(name, schema, isRequired, id) {
-    Object.assign(this, { name, schema, isRequired });
-    this.choices = Array.isArray(schema.enum) ? schema.enum : schema.type === "boolean" ? [true, false] : null;
-    const fallback = schema.default == null ? outline(schema) : asText(schema.default);
-    this.control = this.choices ? this.select(id, fallback) : element("textarea", { id, rows: 1, placeholder: fallback, spellcheck: false });
-    this.control.required = isRequired;
-    const mark = isRequired && element("span", { className: "required" }, "required");
-    const label = element("label", { htmlFor: id }, element("code", {}, name), " ", element("span", {}, schema.type), " ", mark);
-    const help = schema.description && element("p", { className: "hint", id: `${id}-help` }, asText(schema.description));
-    if (help) this.control.setAttribute("aria-describedby", help.id);
-    this.node = element("div", { className: "field" }, label, this.control, help);
+    const given = new Map(Object.entries(values));
+    this.#build([...given.keys()], (field) => field.fill(given.get(field.name)));
+    byId("json").value = given.size ? JSON.stringify(values, null, 2) : "";
+    markJson();
   }
 
-  select(id, fallback) {
-    const options = this.choices.map((choice, value) => element("option", { value }, asText(choice)));
-    return element("select", { id }, element("option", { value: "" }, fallback ? `default (${fallback})` : "not set"), ...options);
+  // Null if it cannot be read, which each field at fault then says.
+  read({ isComplete = true } = {}) {
+    if (this.isRaw) return this.#readJson();
+    const values = [];
+    for (const field of this.#fields) {
+      try {
+        const value = field.read();
+        if (value !== undefined) values.push([field.name, value]);
+        field.mark(value === undefined && isComplete && field.isRequired ? "This is required." : "");
+      } catch (error) {
+        field.mark(error.message);
+      }
+    }
+    return this.#fields.some((field) => field.control.ariaInvalid) ? null : Object.fromEntries(values);
   }
 
-  read(complete) {
-    const text = this.control.value;
-    this.control.ariaInvalid = "false";
-    if (text === "") return complete && this.isRequired ? this.refuse("is required") : undefined;
-    if (this.choices) return this.choices[text];
-    if (this.schema.type === "string" || text.startsWith("gateway://results/")) return text;
+  // Shows what the gateway has refused, at the fields that it is about.
+  mark({ problems = {} }) {
+    const refused = new Map(Object.entries(problems));
+    for (const field of this.#fields) field.mark(refused.get(field.name));
+    if (this.isRaw) markJson([...refused].map(([name, text]) => `${name}: ${text}`).join("\n"));
+  }
+
+  #readJson() {
     try {
-      return parseJson(text);
-    } catch {
-      return /any|string/.test(this.schema.type) ? text : this.refuse(`must be JSON of the type ${this.schema.type}`);
+      markJson();
+      return readObject(byId("json").value);
+    } catch (error) {
+      markJson(error.message);
+      return null;
     }
   }
 
-  // Whether the field now holds exactly that value.
-  fill(value) {
-    const position = this.choices?.indexOf(value);
-    this.control.value = value === undefined || position < 0 ? "" : this.choices ? position : asText(value, 2);
-    try {
-      return JSON.stringify(this.read(false)) === JSON.stringify(value);
-    } catch {
-      return true; // It stays in view, to be corrected.
-    }
+  // A given name that the schema lacks gets a field too, so that nothing is sent unseen.
+  #build(given, prepare) {
+    const unnamed = given.filter((name) => !this.#named.some((argument) => argument.name === name));
+    this.#fields = [...this.#named.map((argument) => new Field(argument)), ...unnamed.map((name) => this.#unnamedField(name))];
+    for (const [index, field] of this.#fields.entries()) prepare(field, index < this.#named.length);
+    this.#builds += 1;
+    const nodes = this.#fields.map((field) => field.node);
+    redraw(byId("fields"), this.#builds, () => (nodes.length ? nodes : [hint("This tool names no arguments.")]));
   }
 
-  refuse(problem) {
-    this.control.ariaInvalid = "true";
-    this.control.focus();
-    throw new Error(`${this.name} ${problem}.`);
+  #unnamedField(name) {
+    const field = new Field({ name, isRequired: false, types: [], choices: [], placeholder: "" }, () => {
+      this.#fields = this.#fields.filter((other) => other !== field);
+      field.node.remove();
+      byId("execute").focus();
+      this.onChange({ isEdit: true });
+    });
+    return field;
+  }
+
+  #switchView() {
+    const values = this.read({ isComplete: false });
+    if (values) this.fill(values);
+    this.#setView(values ? !this.isRaw : this.isRaw);
+    if (values) this.onChange({ isEdit: false });
+    else byId("input").querySelector(this.isRaw ? "#json" : "#fields [aria-invalid]").focus();
+  }
+
+  #setView(isRaw) {
+    this.isRaw = byId("raw-input").checked = byId("fields").hidden = isRaw;
+    byId("json-field").hidden = !isRaw;
   }
 }

@@ -1,94 +1,87 @@
-import { act } from "../shell/api.js";
+// The list of servers, and the state, calls and log of the chosen one.
+import { stateOf } from "../servers/words.js";
+import { showFailure } from "../shell/controls.js";
 import { byId, duration, element, hint, redraw, table } from "../shell/dom.js";
+import { addressOf } from "../shell/router.js";
+import { Runs } from "./runs.js";
 
-const stateText = (state) => state.replace("_", " ");
+// Workflows stand in the list like a server, but have no state.
+const lookOf = (server) => (server.state ? stateOf(server) : { dot: "stopped", words: "" });
+const write = (id, text) => redraw(byId(id), text, () => [text]);
 
-export function showAlert(message) {
-  byId("alert").textContent = message;
-  byId("alert").hidden = !message;
+export class Servers {
+  #chosen = null;
+
+  constructor(onChoose, onChange) {
+    this.onChoose = onChoose;
+    this.runs = new Runs("server", onChange);
+    for (const action of ["install", "restart"]) byId(action).onclick = () => this.#manage(action);
+  }
+
+  // `busy` names those for which this page has a call under way.
+  drawList(servers, chosen, busy) {
+    for (const server of servers) this.#forgetIfSettled(server);
+    const working = [...busy, ...this.runs.activeNames()];
+    const rows = servers.map((server) => ({ name: server.name, ...lookOf(server), isChosen: server.name === chosen, isBusy: working.includes(server.name) }));
+    redraw(byId("servers"), rows, () => rows.map((row) => element("li", {}, this.#button(row))));
+  }
+
+  #button({ name, dot, words, isChosen, isBusy }) {
+    const state = isBusy ? element("span", { className: "tag" }, "Working") : hint(words, "span");
+    const parts = [element("span", { className: `dot ${dot}` }), element("span", { className: "name" }, name), " ", state];
+    return element("button", { type: "button", key: name, ariaCurrent: String(isChosen), onclick: () => this.onChoose(name) }, ...parts);
+  }
+
+  // `details` are its calls and its log, or null while those are on their way.
+  drawChosen(server, details) {
+    this.#chosen = server?.name;
+    byId("details").hidden = !server;
+    const error = server && (this.runs.get(server.name)?.problem ?? server.last_error);
+    write("last-error", [...new Set([error, ...(server?.warnings ?? [])].filter(Boolean))].join("\n\n"));
+    byId("last-error").classList.toggle("bad", Boolean(error));
+    if (!server) return;
+    const { name, state, installed, version, pids } = server;
+    const run = this.runs.get(name);
+    const isBusy = Boolean(run?.isActive);
+    const facts = [lookOf(server).words, [server.package, version].filter(Boolean).join(" "), pids.length && `process ${pids.join(", ")}`];
+    const canRun = state && !["disabled", "needs_setup"].includes(state);
+    write("details-title", name);
+    write("details-facts", isBusy ? `${run.progress.message ?? "Working"}…` : facts.filter(Boolean).join(" · "));
+    write("restart", state === "running" ? "Restart" : "Start");
+    Object.assign(byId("install"), { hidden: !canRun || installed, ariaBusy: String(isBusy) });
+    Object.assign(byId("restart"), { hidden: !canRun || !installed, ariaBusy: String(isBusy) });
+    Object.assign(byId("manage"), { hidden: !state, href: addressOf("servers", { name, project: server.project }) });
+    drawDetails(name, details);
+  }
+
+  // Why an install or a start has failed stays in view only until something about the server changes.
+  #forgetIfSettled({ name, state, last_error, installed, package: source }) {
+    const run = this.runs.get(name);
+    if (!run || (run.isActive && !run.wasSeen)) return;
+    const now = JSON.stringify([state === "running", state === "needs_setup", last_error, installed, source]);
+    run.endedAt ??= now;
+    if (run.state !== "failed" || run.endedAt !== now || run.problem.startsWith("consent_declined")) this.runs.forget(name);
+  }
+
+  #manage(action) {
+    try {
+      if (!this.runs.get(this.#chosen)?.isActive) this.runs.start(this.#chosen, action, { name: this.#chosen });
+    } catch (error) {
+      showFailure(error);
+    }
+  }
 }
 
-// The list of servers, and the state, calls and log of the chosen one.
-export class Servers {
-  all = [];
-  tools = {};
-  chosen = null;
-  activity = "";
-
-  constructor(onChoose) {
-    this.onChoose = onChoose;
-    byId("server").onchange = () => onChoose(byId("server").value);
-    byId("install").onclick = () => this.manage("install");
-    byId("restart").onclick = () => this.manage("restart");
-  }
-
-  async refresh() {
-    const overview = await act("overview");
-    const workflows = overview.tools.workflow ? [{ name: "workflow", state: "", warnings: [] }] : [];
-    this.all = [...overview.servers, ...workflows];
-    this.tools = overview.tools;
-    this.draw();
-    await this.refreshDetails();
-  }
-
-  draw() {
-    const rows = this.all.map(({ name, state }) => ({ name, state, isChosen: name === this.chosen }));
-    redraw(byId("servers"), rows, () => rows.map((row) => element("li", {}, this.button(row))));
-    const names = rows.map((row) => row.name);
-    redraw(byId("server"), names, () => names.map((name) => element("option", { value: name }, name)));
-    byId("server").value = this.chosen;
-
-    const server = this.all.find(({ name }) => name === this.chosen);
-    if (!server) return;
-    const facts = [stateText(server.state), [server.package, server.version].filter(Boolean).join(" "), server.pids?.length && `process ${server.pids.join(", ")}`];
-    const canRun = server.state && !["disabled", "needs_setup"].includes(server.state);
-    const write = (id, text) => redraw(byId(id), text, () => (text ? [text] : []));
-    write("details-title", server.name);
-    write("details-facts", this.activity || facts.filter(Boolean).join(" · "));
-    write("last-error", [server.last_error, ...server.warnings].filter(Boolean).join("\n"));
-    byId("install").hidden = !canRun || server.installed;
-    byId("restart").hidden = !canRun || !server.installed;
-    write("restart", server.state === "running" ? "Restart" : "Start");
-  }
-
-  button({ name, state, isChosen }) {
-    const parts = [element("span", { className: `dot ${state}` }), element("span", { className: "name" }, name), " ", hint(stateText(state), "span")];
-    const button = element("button", { type: "button", ariaCurrent: String(isChosen), onclick: () => this.onChoose(name) }, ...parts);
-    button.dataset.key = name;
-    return button;
-  }
-
-  async refreshDetails() {
-    const name = this.chosen;
-    const details = name && (await act("server", { name }));
-    if (!details || name !== this.chosen) return;
-    const row = (call) => [
-      new Date(call.time * 1000).toLocaleTimeString(),
-      call.tool.slice(name.length + 1),
-      duration(call.seconds * 1000),
-      element("span", { className: ["ok", "cached"].includes(call.outcome) ? "good" : "bad" }, call.outcome),
-    ];
-    redraw(byId("calls"), details.calls, () => [details.calls.length ? table(["At", "Tool", "Took", "Outcome"], details.calls.map(row)) : hint("None yet.")]);
-    const log = byId("log");
-    const wasAtEnd = log.scrollTop + log.clientHeight >= log.scrollHeight - 4;
-    if (redraw(log, details.log, () => [details.log.join("\n") || "Empty."]) && wasAtEnd) log.scrollTop = log.scrollHeight;
-  }
-
-  async manage(action) {
-    if (this.activity) return;
-    const show = (activity) => {
-      this.activity = activity;
-      this.draw();
-    };
-    showAlert("");
-    show("Working…");
-    try {
-      await act(action, { name: this.chosen }, { onProgress: ({ message }) => show(`${message}…`) });
-    } catch (error) {
-      if (!error.message.startsWith("consent_declined")) showAlert(error.message);
-    }
-    this.activity = "";
-    await this.refresh();
-    await this.onChoose(this.chosen, byId("tool").value);
-  }
+function drawDetails(name, details) {
+  const { calls, log: lines } = details ?? {};
+  const row = (call) => [
+    new Date(call.time * 1000).toLocaleTimeString(),
+    call.tool.slice(name.length + 1),
+    duration(call.seconds * 1000),
+    element("span", { className: ["ok", "cached"].includes(call.outcome) ? "good" : "bad" }, call.outcome),
+  ];
+  redraw(byId("calls"), calls, () => [calls && (calls.length ? table(["At", "Tool", "Took", "Outcome"], calls.map(row)) : hint("None yet."))]);
+  const log = byId("log");
+  const wasAtEnd = log.scrollTop + log.clientHeight >= log.scrollHeight - 4;
+  if (redraw(log, lines, () => [lines && (lines.join("\n") || "Empty.")]) && wasAtEnd) log.scrollTop = log.scrollHeight;
 }
