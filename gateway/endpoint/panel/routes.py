@@ -82,6 +82,7 @@ class Panel:
             work = partial(self._send_events, request)
         else:
             caller = caller_of(request, self._endpoint)
+            caller.client.name = "panel"
             run = self._resume if name == "resume" else partial(self._run, name, self._action(name, caller))
             work = partial(_perform, run, as_object(await read_json(request)), caller)
         with Outbox(receive) as outbox:
