@@ -194,7 +194,8 @@ def origin_of(caller: Caller) -> tuple[str, str, str]:
     """The client's name, its project, and the caller's identity."""
     client = caller.client
     name = (caller.info and caller.info.get("name")) or client.name or ("unnamed" if client.is_connection else "http")
-    return str(name)[:MAX_NAME_CHARS], str(client.project or client.workspace.folder), caller.identity
+    folder = client.workspace.folder if client.workspace.picks_project else ""
+    return str(name)[:MAX_NAME_CHARS], str(client.project or folder), caller.identity
 
 
 def _is_success(entry: Entry) -> bool:

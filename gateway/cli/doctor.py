@@ -53,7 +53,9 @@ def _print(findings: list[Finding], costs: list[Cost]) -> None:
         fix = printable(f"{margin}fix: {finding.fix}") if finding.fix else ""
         parts = (f"{finding.level:9}", _STYLES[finding.level]), (printable(f"{finding.subject:{width}}"), "bold")
         console().print(Text.assemble(*parts, message, (fix, "dim")), soft_wrap=True)
-    if costs:
+    if listed := [cost for cost in costs if cost.is_listed]:
         print()
-        rows = [(cost.name, cost.tools, f"{cost.characters:,}", f"about {cost.tokens:,}") for cost in costs]
+        rows = [(cost.name, cost.tools, f"{cost.characters:,}", f"about {cost.tokens:,}") for cost in listed]
         print_table(("IN CONTEXT", "TOOLS", "CHARACTERS", "TOKENS"), rows)
+    if unlisted := sorted(cost.name for cost in costs if not cost.is_listed):
+        print(printable(f"\nNot listed, but found by search: {', '.join(unlisted)}"))

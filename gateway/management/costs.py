@@ -20,14 +20,19 @@ class Cost:
     tools: int
     characters: int
     tokens: int
+    is_listed: bool
+    """False under `"listed": false`, where the figures say what listing them would cost."""
 
 
 def costs(registry: Registry, caller: Caller) -> list[Cost]:
     """The highest first."""
-    sizes: dict[str, list[int]] = {}
+    by_server: dict[str, list[Tool]] = {}
     for tool in registry.tools_for(caller):
-        sizes.setdefault(tool.server, []).append(listed_characters(tool))
-    found = [Cost(name, len(each), sum(each), sum(each) // CHARS_PER_TOKEN) for name, each in sizes.items()]
+        by_server.setdefault(tool.server, []).append(tool)
+    found = []
+    for name, tools in by_server.items():
+        characters, is_listed = sum(map(listed_characters, tools)), any(tool.is_listed_by_default for tool in tools)
+        found.append(Cost(name, len(tools), characters, characters // CHARS_PER_TOKEN, is_listed))
     return sorted(found, key=lambda cost: -cost.characters)
 
 

@@ -152,8 +152,8 @@ class Doctor:
         async with self._turns:
             self._caller.report(f"Checking {spec.name}, {self._startable.index(server) + 1} of {len(self._startable)}")
             try:
-                link = await self._supervisor.ensure_started(server, self._caller)
-                found = [Finding("ok", spec.name, f"It answers, in the {link.era} era.")]
+                await self._supervisor.ensure_started(server, self._caller)
+                found = [Finding("ok", spec.name, "It starts and answers.")]
             except CallError as error:
                 found = [
                     Finding(
@@ -213,7 +213,7 @@ class Doctor:
                 yield Finding(
                     "warning", tool.full_name, message, "Tell its author. gateway_call_tool still reaches it."
                 )
-        tokens = sum(cost.tokens for cost in self.costs())
+        tokens = sum(cost.tokens for cost in self.costs() if cost.is_listed)
         if tokens > COSTLY_TOKENS and self._registry.config.settings.expose == "all":
             message = f"Listing all tools takes about {tokens:,} tokens of every conversation."
             yield Finding("note", "context", message, 'Set "expose": "search" in mcpSettings.')

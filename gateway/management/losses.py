@@ -44,7 +44,7 @@ def of_entry(name: str, entry: Entry, variables: Mapping[str, str], source: Conf
 def of_client(client: Client, entries: Mapping[str, Entry], variables: Mapping[str, str]) -> Iterator[str]:
     """What concerns all of a client's servers."""
     if client.name in ("cursor", "vscode"):
-        yield f"{client.title} keeps its switches outside its file, so servers and tools that are off there come in on."
+        yield f"{client.title} does not say in its file which servers and tools are off, so all are switched on here."
     local = {name: entry for name, entry in entries.items() if entry.get("command")}
     if client.passes_variables and local and (names := _withheld(local, variables)):
         advice = 'If a server reads one, add "NAME": "${NAME}" to its env.'

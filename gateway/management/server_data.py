@@ -71,7 +71,7 @@ class ServerData:
         found = [path for path in found if target.suffix.startswith(path.suffix) and path.stat().st_size]
         if not found:
             self.notes.append(
-                f"no {target.name} of its was found in npx's cache. If it has one, set {variable} to that"
+                f"npx's cache has no {target.name} to copy. If you keep one elsewhere, set {variable} to its path"
             )
             return
         newest, *older = sorted(found, key=lambda path: -path.stat().st_mtime)
