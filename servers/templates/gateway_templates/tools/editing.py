@@ -73,7 +73,9 @@ async def create_template(
     name: Annotated[str, Field(min_length=1), "The template's name, such as Product Listing."],
     description: Annotated[str | None, "What it extracts, and from where."] = None,
     tags: Annotated[list[str] | None, "Labels for grouping templates."] = None,
-    regions: Annotated[list[Region] | None, "Regions to start with, whose fields are those of add_region."] = None,
+    regions: Annotated[
+        list[Region] | None, "Regions to start with, as in add_region but with name for region_name."
+    ] = None,
     unique: Annotated[bool, "Refuse a name that another template has."] = False,
 ) -> Created:
     """Create a reusable scraping template, which is a saved set of named selectors, and get its UUID. Give it fields
