@@ -36,6 +36,8 @@ def origin(world):
         name: {"command": sys.executable, "args": ["-m", f"gateway_{name}"], "config": config, "startTimeout": 120}
         for name, config in {"http": LOCAL, "parsing": LOCAL, "storage": {}}.items()
     }
+    for name, server in servers.items():  # Or they would keep the table and the login in the real home folder.
+        server["env"] = {"MCP_SERVER_DATA_DIR": str(world.folder / name)}
     workflows = {"django_admin_changes": {"use": "django_admin_changes"}}
     world.configure(servers, {"workflows": workflows}, toolTimeout=120)
     (world.project("workflows") / "titles.py").write_text(block("scripts.md", "python"))
