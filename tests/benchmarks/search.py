@@ -16,10 +16,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 from statistics import median
 
 import numpy as np
+import psutil
 
 from gateway.tools.search import Document, ToolSearch
 from gateway.tools.search._embedder import Embedder
@@ -115,6 +117,12 @@ async def quality(search, options, sets):
         options.save.write_text(json.dumps(ranks))
 
 
+def clocks():
+    """Milliseconds on the wall, and of CPU with that of the search process. Only the latter holds under load."""
+    children = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(recursive=True))
+    return 1000 * np.array([time.perf_counter(), time.process_time() + children])
+
+
 async def warm_speed(search, options, folder):
     tools, backend = read_tools(folder), options.backend
     await find(search, backend, tools, "warm up")
@@ -125,20 +133,17 @@ async def warm_speed(search, options, folder):
         yardstick.load(may_download=False)
     for label, queries in {
         "the set's": [case["query"] for case in read_queries(folder)],
-        "short": SHORT_QUERIES * 20,
+        "short": SHORT_QUERIES * 60,
     }.items():
-        embedding, searching = [], []
+        started = clocks()
+        for query, yardstick in product(queries, yardsticks):
+            yardstick.model.embed_query(query)
+        embedded = clocks()
         for query in queries:
-            started = time.perf_counter()
-            for yardstick in yardsticks:
-                yardstick.model.embed_query(query)
-            embedded = time.perf_counter()
             await search.search(tools, query)
-            embedding.append(embedded - started)
-            searching.append(time.perf_counter() - embedded)
-        whole, part = median(searching) * 1000, median(embedding) * 1000
-        ratio = f"{whole / part:.2f} x the embedding ({part:.1f} ms)"
-        print(f"warm, {len(tools)} tools, {label} queries: {whole:.1f} ms, {ratio}")
+        for clock, whole, part in zip(("wall", "CPU"), clocks() - embedded, embedded - started, strict=True):
+            ratio = f"{whole / part:.2f} x the embedding"
+            print(f"warm, {len(tools)} tools, {label} queries, {clock}: {whole / len(queries):.1f} ms, {ratio}")
     for yardstick in yardsticks:
         yardstick.stop()
 
