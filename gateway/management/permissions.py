@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 from gateway.errors import UsageError
 from gateway.settings.ask import DESTRUCTIVE, as_rules
-from gateway.settings.client_entries import Entry
+from gateway.settings.client_entries import Entry, as_list
 from gateway.settings.specs import ServerSpec
 from gateway.tools.tool import Tool
 
@@ -26,10 +26,10 @@ def permission_of(tool: Tool, spec: ServerSpec) -> Permission:
 
 def switched(tool: Tool, spec: ServerSpec, written: Entry, wanted: Permission) -> Entry:
     """New values for keys of the `written` entry, where None removes one. They concern no other tool."""
-    needs_prefix = tool.name == DESTRUCTIVE or tool.name.startswith("!")
+    needs_prefix = tool.name.lower() == DESTRUCTIVE or tool.name.startswith("!")
     name = glob.escape(tool.full_name if needs_prefix else tool.name)
     own = {glob.escape(spelling) for spelling in tool.spellings} - {DESTRUCTIVE}
-    excluded = _listed(written.get("excludeTools"))
+    excluded = as_list(written.get("excludeTools"))
     if wanted is Permission.HIDDEN:
         return {} if own.intersection(excluded) else {"excludeTools": [*excluded, name]}
 
@@ -40,8 +40,8 @@ def switched(tool: Tool, spec: ServerSpec, written: Entry, wanted: Permission) -
             )
     changes: Entry = {"excludeTools": [rule for rule in excluded if rule not in own] or None}
     if spec.entry.include_tools is not None and not _matches(tool, spec.entry.include_tools):
-        changes["includeTools"] = [*(_listed(written.get("includeTools")) or spec.entry.include_tools), name]
-    asked = _listed(as_rules(written.get("ask")))
+        changes["includeTools"] = [*(as_list(written.get("includeTools")) or spec.entry.include_tools), name]
+    asked = as_list(as_rules(written.get("ask")))
     rules = [rule for rule in asked if rule.removeprefix("!") not in own]
     if tool.asks_by([*spec.settings.ask, *rules]) != (wanted is Permission.ASK):
         rules.append(name if wanted is Permission.ASK else f"!{name}")
@@ -52,7 +52,3 @@ def switched(tool: Tool, spec: ServerSpec, written: Entry, wanted: Permission) -
 
 def _matches(tool: Tool, rules: Sequence[str]) -> bool:
     return any(fnmatchcase(spelling, rule) for rule in rules for spelling in tool.spellings)
-
-
-def _listed(value: object) -> list[str]:
-    return value if isinstance(value, list) else []

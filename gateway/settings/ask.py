@@ -9,9 +9,19 @@ DESTRUCTIVE = "destructive"
 
 def as_rules(written: Any) -> Any:
     """One rule may stand without a list, and `true` is short for all tools."""
+    if isinstance(written, str):
+        written = {"true": True, "false": False}.get(written.strip().lower(), [written])
     if written is None or isinstance(written, bool):
         return ["*"] if written else []
-    return [written] if isinstance(written, str) else written
+    return [_tidied(rule) for rule in written] if isinstance(written, list) else written
+
+
+def _tidied(rule: Any) -> Any:
+    """Read as a glob, `Destructive` or a rule with a stray space would match nothing, and so hold no call."""
+    if not isinstance(rule, str):
+        return rule
+    exempts, glob = rule.strip().startswith("!"), rule.strip().removeprefix("!").strip()
+    return "!" * exempts + (DESTRUCTIVE if glob.lower() == DESTRUCTIVE else glob)
 
 
 def asks(rules: Sequence[str], names: Sequence[str], *, is_destructive: bool) -> bool:

@@ -8,7 +8,7 @@ import pytest
 
 from gateway import ApprovalAnswer, CallError, Gateway
 from gateway.jobs.status import JobFiles
-from gateway.settings.ask import asks
+from gateway.settings.ask import as_rules, asks
 from gateway.stores.approvals import MAX_KEPT, Approval, Approvals, Verdict
 from gateway.text import visible_json
 from tests.support.client import RpcFailure, code, text, value
@@ -274,6 +274,14 @@ def test_destructive_means_the_tools_marked_so_and_doctor_names_a_misspelt_glob(
 )
 def test_the_last_rule_that_matches_decides(rules, held):
     assert asks(rules, ["drop", "db.drop"], is_destructive=False) is held
+
+
+@pytest.mark.parametrize(
+    ("written", "rules"),
+    [(" Destructive", ["destructive"]), (["Drop* ", "! DESTRUCTIVE"], ["Drop*", "!destructive"]), ("true", ["*"])],
+)
+def test_a_rule_holds_however_it_is_typed(written, rules):
+    assert as_rules(written) == rules
 
 
 def test_what_is_shown_hides_no_character():
