@@ -113,6 +113,10 @@ class Job(Generic[T]):
 
     def _deliver_questions(self) -> None:
         for question in self.questions.values():
+            if question.method == LIST_ROOTS and self.caller.client.has_left:  # No other client can answer that.
+                if not question.answer.done():
+                    question.answer.set_exception(RpcError(INVALID_PARAMS, "The client of this call has left."))
+                continue
             for asked in self._waiters.values():
                 if asked and not asked.done():
                     asked.set_result(None)

@@ -43,6 +43,17 @@ def test_a_job_outlives_its_window_with_its_server_and_another_client_answers_it
     eventually(lambda: not is_alive(daemon))
 
 
+def test_a_job_does_not_wait_for_the_roots_of_a_client_that_has_left(world):
+    world.configure({"kid": world.child("kid")})
+    steps = [{"tool": "kid.ask", "arguments": one} for one in (QUESTION | {"after": 0.5}, {"method": "roots/list"})]
+    first = world.attach("--reply-within", "0.01", modern=True, answer=accept)
+    ref = value(first.call("gateway_run_workflow", {"definition": {"steps": steps}}))["ref"]
+    first.close()
+    eventually(lambda: world.json("daemon", "status")["clients"] == [])
+    second = world.attach(answer=accept)
+    assert "has left" in text(second.call("gateway_read_result", {"ref": ref}))
+
+
 def test_a_person_sees_and_cancels_jobs_whether_or_not_their_client_waits(world):
     nap = {"steps": [{"tool": "kid.sleep", "arguments": {"seconds": 600, "steps": 6000}}]}
     world.configure({"kid": world.child("kid")}, {"workflows": {"nap": nap}}, toolTimeout=900)
