@@ -77,6 +77,13 @@ def test_the_gateways_files_are_closed_also_inside_a_given_folder(machine, clien
     refused(client, server, f"Path('/proc/{json.loads(record.read_text())['pid']}/environ').read_bytes()[:0]")
 
 
+@pytest.mark.parametrize("folder", ["approvals", "run/jobs"])
+def test_it_can_neither_see_nor_answer_approvals_and_jobs(machine, client, folder):
+    path = str(machine.project(f"home/{folder}"))
+    refused(client, "wide", f"os.listdir({path!r})")
+    refused(client, "wide", f"Path({path!r}, 'answer').write_text('')")
+
+
 def test_the_rest_of_such_a_folder_is_open(machine, client):
     assert works(client, "wide", reading(machine.user / "diary.txt")) == "private"
     works(client, "wide", "Path('out/wide.txt').write_text('x')")
