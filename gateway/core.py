@@ -29,7 +29,8 @@ from gateway.protocol.codec import Json
 from gateway.protocol.content import raise_if_failed, value_of
 from gateway.results.references import References
 from gateway.runtime.supervisor import Supervisor
-from gateway.settings.config import Config, ConfigSource, load_config
+from gateway.settings.config import Config, load_config
+from gateway.settings.source import ConfigSource
 from gateway.stores import Stores
 from gateway.tasks import Background
 from gateway.tools.file_watch import FileWatch

@@ -13,7 +13,8 @@ import typer
 
 if TYPE_CHECKING:
     from gateway.daemon.records import Place
-    from gateway.settings.config import Config, ConfigSource
+    from gateway.settings.config import Config
+    from gateway.settings.source import ConfigSource
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ class Invocation:
 
     @functools.cached_property
     def source(self) -> ConfigSource:
-        from gateway.settings.config import ConfigSource
+        from gateway.settings.source import ConfigSource
 
         return ConfigSource.find(self.config, self.home)
 
@@ -43,7 +44,8 @@ class Invocation:
         return Place.find(self.source.home, self.source.chosen)
 
     def load(self, *, picks_project: bool = True) -> Config:
-        from gateway.settings.config import load_config, unloaded_config_warning
+        from gateway.settings.config import load_config
+        from gateway.settings.source import unloaded_config_warning
         from gateway.settings.workspace import Workspace
 
         workspace = replace(Workspace.here(), picks_project=picks_project)

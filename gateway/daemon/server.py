@@ -21,8 +21,9 @@ from gateway.endpoint.principal import Principal, owner
 from gateway.endpoint.serving import serving
 from gateway.errors import GatewayError, UsageError, code_of
 from gateway.protocol.codec import Json, as_object
-from gateway.settings.config import ConfigSource, load_config, unloaded_config_warning
+from gateway.settings.config import load_config
 from gateway.settings.models import Scope
+from gateway.settings.source import ConfigSource, unloaded_config_warning
 from gateway.settings.workspace import Workspace
 from gateway.tasks import Background, on_stop_signal
 

@@ -7,8 +7,8 @@ from gateway.errors import CallError, Code, RpcError
 from gateway.install.ledger import Choice, Ledger
 from gateway.protocol.codec import Json, as_object
 from gateway.protocol.eras import Era, declares
-from gateway.settings.config import ConfigSource
 from gateway.settings.packages import Kind, Package
+from gateway.settings.source import ConfigSource
 from gateway.settings.specs import ServerSpec
 from gateway.tasks import SharedWork
 

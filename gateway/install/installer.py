@@ -26,8 +26,8 @@ from gateway.processes.launcher import Launcher
 from gateway.processes.log import ServerLog
 from gateway.processes.sandbox.support import require_support
 from gateway.processes.secret_reader import with_secrets
-from gateway.settings.config import ConfigSource
 from gateway.settings.packages import Kind, Package
+from gateway.settings.source import ConfigSource
 from gateway.settings.specs import ServerSpec
 from gateway.settings.variables import references_in
 from gateway.tasks import Background

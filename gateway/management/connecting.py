@@ -16,7 +16,7 @@ from gateway.protocol.codec import Json, as_object, dumps_text
 from gateway.settings.ask import DESTRUCTIVE
 from gateway.settings.client_entries import Entry
 from gateway.settings.clients import Client, Location, project_of
-from gateway.settings.config import ConfigSource
+from gateway.settings.source import ConfigSource
 
 # About 37,000 tokens of every conversation, before a word is said.
 MAX_LISTED_CHARS = 150_000

@@ -21,9 +21,9 @@ from gateway.management.journal import Edit, Journal, connect_journals
 from gateway.management.jsonc import Verbatim, remove_member, set_member
 from gateway.management.new_config import new_config
 from gateway.settings.clients import CLIENTS, Location, project_of
-from gateway.settings.config import ConfigSource
 from gateway.settings.documents import parse_document, read_document
 from gateway.settings.home import Home
+from gateway.settings.source import ConfigSource
 from gateway.text import decode
 
 Changes = Mapping[Location, Any]

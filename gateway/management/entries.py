@@ -13,9 +13,10 @@ from gateway.management.secret_store import SecretStore
 from gateway.protocol.codec import as_object
 from gateway.settings.client_entries import Entry, says_what_to_run
 from gateway.settings.clients import Location, recognise
-from gateway.settings.config import RESERVED_NAMES, ConfigSource, check_entry
 from gateway.settings.dialects import project_folder
 from gateway.settings.models import ServerEntry, Settings
+from gateway.settings.server_entries import RESERVED_NAMES, check_entry
+from gateway.settings.source import ConfigSource
 from gateway.settings.specs import ServerSpec, resolve
 from gateway.settings.workspace import Workspace, is_same_folder, project_holding
 

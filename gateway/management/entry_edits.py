@@ -23,9 +23,10 @@ from gateway.management.jsonc import Verbatim, member_text, set_member
 from gateway.management.secret_store import SecretStore
 from gateway.settings.client_entries import Entry, says_what_to_run
 from gateway.settings.clients import Location
-from gateway.settings.config import ConfigSource, check_entry
 from gateway.settings.references import SECRET_KEYS
 from gateway.settings.secrets import looks_secret
+from gateway.settings.server_entries import check_entry
+from gateway.settings.source import ConfigSource
 from gateway.settings.variables import VARIABLE, map_texts
 
 

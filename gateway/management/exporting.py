@@ -17,9 +17,9 @@ from gateway.settings.client_entries import Entry, as_dict, as_list, command_lin
 from gateway.settings.client_rules import SWITCHED_OFF
 from gateway.settings.client_spelling import Spelling
 from gateway.settings.clients import Client, Location, recognise, value_at
-from gateway.settings.config import ConfigSource
 from gateway.settings.dialects import Dialect, Found
 from gateway.settings.secrets import Secrets
+from gateway.settings.source import ConfigSource
 from gateway.settings.variables import Expansion, load_variables
 from gateway.settings.workspace import Workspace
 

@@ -13,8 +13,8 @@ from gateway.files import read_text
 from gateway.management.editing import read_if_any
 from gateway.settings.client_entries import Entry, as_dict, command_line, is_gateway
 from gateway.settings.clients import CLIENTS, NESTED_SECTION, Client, Location, recognise, value_at
-from gateway.settings.config import ConfigSource
 from gateway.settings.dialects import Dialect
+from gateway.settings.source import ConfigSource
 from gateway.settings.variables import OPEN_PROJECT, VARIABLE, read_env_file
 from gateway.settings.workspace import WORKSPACE
 

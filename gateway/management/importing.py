@@ -19,9 +19,10 @@ from gateway.protocol.codec import as_object
 from gateway.settings.ask import as_rules
 from gateway.settings.client_entries import Entry, is_gateway, says_what_to_run
 from gateway.settings.clients import CLIENT_TIMEOUT_SECONDS, CLIENTS, Client, Location, recognise
-from gateway.settings.config import RESERVED_NAMES, ConfigSource
 from gateway.settings.dialects import Dialect, Found
 from gateway.settings.references import as_plain_text
+from gateway.settings.server_entries import RESERVED_NAMES
+from gateway.settings.source import ConfigSource
 from gateway.settings.variables import OPEN_PROJECT, Expansion, load_variables, map_texts
 from gateway.settings.workspace import Workspace
 

@@ -12,12 +12,12 @@ from gateway.management.entries import as_resolved
 from gateway.processes.environment import inherited
 from gateway.settings.client_entries import Entry, as_dict
 from gateway.settings.clients import Client
-from gateway.settings.config import ConfigSource
 from gateway.settings.dialects import variable_name
 from gateway.settings.documents import explain
 from gateway.settings.models import ServerEntry
 from gateway.settings.references import COMMAND
 from gateway.settings.secrets import looks_secret
+from gateway.settings.source import ConfigSource
 from gateway.settings.variables import Expansion
 
 _EDITORS_VARIABLE = re.compile(r"(?<!\$)\$\{(?:command|config|workspaceFolder):[^}]*\}")

@@ -21,8 +21,8 @@ from gateway.protocol.codec import as_object
 from gateway.settings.client_entries import is_gateway, says_what_to_run
 from gateway.settings.client_rules import SWITCHED_OFF
 from gateway.settings.clients import Client, Location, project_of
-from gateway.settings.config import ConfigSource
 from gateway.settings.dialects import Dialect
+from gateway.settings.source import ConfigSource
 
 TryOut = Callable[[list[Target]], dict[Target, str]]
 

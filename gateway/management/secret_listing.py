@@ -9,11 +9,11 @@ from typing import Literal
 from gateway.management.editing import read_if_any
 from gateway.management.stored_secrets import stored_names
 from gateway.settings.clients import recognise
-from gateway.settings.config import ConfigSource
 from gateway.settings.dialects import Dialect
 from gateway.settings.keychain import Keychain, NoKeychain
 from gateway.settings.references import keychain_names
 from gateway.settings.secrets import Secrets
+from gateway.settings.source import ConfigSource
 from gateway.settings.variables import Expansion, read_env_file
 
 

@@ -25,12 +25,12 @@ from gateway.management.entries import as_resolved
 from gateway.management.jsonc import map_strings
 from gateway.settings.client_entries import Entry, as_dict
 from gateway.settings.clients import Location, recognise
-from gateway.settings.config import ConfigSource
 from gateway.settings.dialects import Dialect
 from gateway.settings.keychain import Keychain, fits
 from gateway.settings.packages import Kind
 from gateway.settings.references import KEYRING, SECRET_KEYS, SECRET_NAME, Reference, named_in_commands
 from gateway.settings.secrets import Secrets
+from gateway.settings.source import ConfigSource
 from gateway.settings.variables import VARIABLE, read_env_file, references_in
 from gateway.settings.workspace import variable_key
 

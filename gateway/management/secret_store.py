@@ -14,11 +14,11 @@ from gateway.management import stored_secrets
 from gateway.management.editing import editing_lock, read_if_any
 from gateway.settings.client_entries import Entry
 from gateway.settings.clients import recognise
-from gateway.settings.config import ConfigSource
 from gateway.settings.dialects import variable_name
 from gateway.settings.keychain import Keychain, KeychainError, NoKeychain, fits
 from gateway.settings.references import KEYRING, REFERENCE, SECRET_KEYS, Reference
 from gateway.settings.secrets import Secrets, standing_alone, without_scheme
+from gateway.settings.source import ConfigSource
 from gateway.settings.variables import map_texts, read_env_file
 
 # Keys that show what they are, whatever their variable is called.

@@ -15,11 +15,11 @@ from gateway.runtime.command import kept_files
 from gateway.settings.client_entries import Entry, as_dict, as_list
 from gateway.settings.client_spelling import Spelling, name_variables_for_codex
 from gateway.settings.clients import Client, project_of
-from gateway.settings.config import ConfigSource
 from gateway.settings.dialects import Found, variable_name
 from gateway.settings.packages import Kind, Launch
 from gateway.settings.references import COMMAND, Reference
 from gateway.settings.secrets import Secrets
+from gateway.settings.source import ConfigSource
 from gateway.settings.variables import (
     OPEN_PROJECT,
     VARIABLE,

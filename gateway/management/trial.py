@@ -7,7 +7,7 @@ from gateway.context import Caller
 from gateway.install.ledger import Install
 from gateway.runtime.server import Server
 from gateway.runtime.supervisor import Supervisor
-from gateway.settings.config import ConfigSource
+from gateway.settings.source import ConfigSource
 from gateway.settings.specs import ServerSpec
 
 

@@ -12,10 +12,10 @@ from gateway.errors import CallError, Code
 from gateway.processes.environment import child_environment
 from gateway.processes.launcher import Launcher, ShellCommand
 from gateway.processes.process import LAST_OUTPUT_SECONDS
-from gateway.settings.config import ConfigSource
 from gateway.settings.keychain import PATIENCE_SECONDS, Keychain
 from gateway.settings.references import COMMAND, KEYRING, Reference, keychain_names
 from gateway.settings.secrets import note_read
+from gateway.settings.source import ConfigSource
 from gateway.settings.specs import ServerSpec
 from gateway.text import decode
 

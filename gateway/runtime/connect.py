@@ -25,7 +25,7 @@ from gateway.runtime.server import Server
 from gateway.runtime.start_queue import StartQueue
 from gateway.runtime.stdio import StdioTransport
 from gateway.runtime.transport import Transport
-from gateway.settings.config import ConfigSource
+from gateway.settings.source import ConfigSource
 from gateway.settings.specs import ServerSpec
 
 # How a server for version 1 of the Python SDK dies under version 2. Many set no upper bound on it.

@@ -23,7 +23,7 @@ from gateway.runtime.link import Link
 from gateway.runtime.pool import Pool
 from gateway.runtime.server import Server
 from gateway.runtime.states import AT_REST, Event, State
-from gateway.settings.config import ConfigSource
+from gateway.settings.source import ConfigSource
 from gateway.settings.specs import ServerSpec
 from gateway.stores.status_files import StatusFiles
 from gateway.tasks import Background, Coalesced

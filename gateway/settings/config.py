@@ -1,15 +1,9 @@
-"""Finds and loads the config."""
+"""Loads the config."""
 
 from __future__ import annotations
 
-import os
-import re
-import shlex
-import subprocess
-import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,60 +13,15 @@ from gateway.errors import ConfigError
 from gateway.files import Stamp, stamp
 from gateway.settings.client_entries import is_gateway
 from gateway.settings.clients import recognise
-from gateway.settings.dialects import Dialect, Found
+from gateway.settings.dialects import Dialect
 from gateway.settings.documents import explain, read_document
-from gateway.settings.home import CONFIG_NAME, Home, chosen_config, shipped
-from gateway.settings.models import CONFIG_VERSION, ConfigFile, Profile, Project, ServerEntry, Settings
-from gateway.settings.references import SECRET_KEYS, Reference
-from gateway.settings.sandbox import policy_for
-from gateway.settings.secrets import Secrets, looks_secret
-from gateway.settings.specs import Deferred, ServerSpec, resolve
-from gateway.settings.variables import VARIABLE, Expansion, load_variables, references_in
+from gateway.settings.models import CONFIG_VERSION, ConfigFile, Profile, Project, Settings
+from gateway.settings.server_entries import read_server
+from gateway.settings.source import ConfigSource
+from gateway.settings.specs import ServerSpec
+from gateway.settings.variables import Expansion, load_variables
 from gateway.settings.workflows import Written, files_in, load_workflows
 from gateway.settings.workspace import WORKSPACE, Workspace, is_same_folder, project_holding
-
-RESERVED_NAMES = ("gateway", "workflow")
-
-
-@dataclass(frozen=True)
-class ConfigSource:
-    """Where the config comes from. Asked again on each reload, since the user's own may appear meanwhile."""
-
-    home: Home
-    chosen: Path | None = None
-
-    @classmethod
-    def find(cls, path: str | Path | None = None, home: str | Path | None = None) -> ConfigSource:
-        return cls(Home.find(home), chosen_config(path))
-
-    @property
-    def path(self) -> Path:
-        return self.chosen or (self.home.user_config if self.home.user_config.exists() else shipped(CONFIG_NAME))
-
-    @property
-    def is_default(self) -> bool:
-        return not self.chosen and not self.home.user_config.exists()
-
-    @property
-    def folder(self) -> Path:
-        """Where the user's files that go with the config are."""
-        return self.home.config_folder if self.is_default else self.path.parent
-
-    @property
-    def env_file(self) -> Path:
-        return self.folder / ".env"
-
-    def launch_line(self) -> list[str]:
-        """How to run this very gateway, with this config and state, from anywhere."""
-        script = Path(sys.executable).with_name("gateway.exe" if os.name == "nt" else "gateway")
-        line = [str(script)] if script.exists() else [sys.executable, "-m", "gateway"]
-        line += ["--config", str(self.chosen)] if self.chosen else []
-        return line + (["--home", str(self.home.moved_to)] if self.home.moved_to else [])
-
-    def command(self, *arguments: str) -> str:
-        """A command to paste into a terminal."""
-        join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-        return join([*self.launch_line(), *arguments])
 
 
 @dataclass(frozen=True)
@@ -141,10 +90,10 @@ def load_config(
             continue
         if found.location[0] != "projects":
             spec = ServerSpec(found.name, settings, global_folder, workspace)
-            servers[found.name] = _read_server(spec, found, variables, source)
+            servers[found.name] = read_server(spec, found, variables, source)
         elif project and found.project and is_same_folder(found.project, project):
             spec = ServerSpec(found.name, settings, project, workspace, project)
-            servers[found.name] = _read_server(spec, found, {**variables, WORKSPACE: str(project)}, source)
+            servers[found.name] = read_server(spec, found, {**variables, WORKSPACE: str(project)}, source)
     if unchanged:
         in_order = [*(name for name, spec in servers.items() if spec.project), *document["mcpServers"]]
         servers = {name: one for name in in_order if (one := servers.get(name) or unchanged.get(name))}
@@ -176,25 +125,6 @@ def load_config(
         files,
         {npmrc: stamp(npmrc) for npmrc in npm_settings},
     )
-
-
-def unloaded_config_warning(source: ConfigSource, folder: Path) -> str | None:
-    """A config runs commands, so one that happens to lie in the working folder is never loaded unasked."""
-    here = folder / CONFIG_NAME
-    if source.chosen or not stamp(here) or any(map(here.samefile, (source.path, shipped(CONFIG_NAME)))):
-        return None
-    return f"{CONFIG_NAME} in this folder is not loaded. To use it, add: --config {CONFIG_NAME}"
-
-
-def check_entry(name: str, entry: Mapping[str, Any], source: ConfigSource) -> None:
-    """Raises ConfigError for an entry that no variable could make usable."""
-    workspace = Workspace.here()
-    variables = {name: "http://unset" for name, *_ in VARIABLE.findall(str(entry)) if name}
-    variables |= load_variables(source.env_file, workspace)
-    blank = ServerSpec(name, Settings(), source.folder, workspace)
-    spec = _read_server(blank, Found(name, (), entry), variables, source)
-    if spec.problem:
-        raise ConfigError(f"{name} was not added: {spec.problem.partition('is skipped: ')[2]}")
 
 
 def _unchanged(
@@ -243,71 +173,3 @@ def _read_profiles(document: Mapping[str, Any], path: Path) -> dict[str, Profile
         return TypeAdapter(dict[str, Profile]).validate_python(document.get("profiles") or {})
     except ValidationError as error:
         raise ConfigError(f"In {path}, 'profiles' is wrong: {explain(error)}.") from None
-
-
-def _minding_own_env(entry: dict[str, Any], variables: Mapping[str, str]) -> dict[str, Any]:
-    """Programs such as mcp-remote fill in `${NAME}` in their arguments themselves, from the entry's `env`."""
-    env, args = entry.get("env"), entry.get("args")
-    if not isinstance(env, dict) or not isinstance(args, list):
-        return entry
-
-    def settle(match: re.Match[str]) -> str:
-        name = match[1]
-        if env.get(name) is None or match[0] != f"${{{name}}}":
-            return match[0]
-        if name not in variables:
-            return f"${match[0]}"  # Left to the program, which also keeps the value out of the list of processes.
-        return str(env[name]) if looks_secret(name) else match[0]  # The client's may be another server's key.
-
-    return {**entry, "args": [VARIABLE.sub(settle, arg) if isinstance(arg, str) else arg for arg in args]}
-
-
-def _checked_references(entry: Mapping[str, Any], expand: Expansion) -> tuple[Reference, ...]:
-    """Those that a start needs. `expand` has expanded the entry."""
-    if expand.mistakes:
-        raise ConfigError(expand.mistakes[0])
-    if not expand.references:
-        return ()
-    for key in (key for key in ("command", "cwd", "use") if references_in(entry.get(key))):
-        raise ConfigError(f"{key!r} cannot take a secret. These can: {', '.join(SECRET_KEYS)}")
-    return tuple(references_in([entry.get(key) for key in SECRET_KEYS]))
-
-
-def _read_server(
-    blank: ServerSpec,
-    found: Found,
-    variables: Mapping[str, str],
-    source: ConfigSource,
-    values: Mapping[Reference, str] | None = None,
-) -> ServerSpec:
-    """`values` are those of the entry's references, once they have been read."""
-    spec, expand, raw = blank, Expansion(variables, values), found.entry
-    try:
-        if found.problem:
-            raise ConfigError(found.problem)
-        if spec.name in RESERVED_NAMES or not spec.name.strip():
-            raise ConfigError("that name is reserved; give it another")
-        if not isinstance(raw, dict):
-            raise ConfigError('it must be an object, such as {"command": "..."}')
-        expanded = {key: value for key, value in expand(_minding_own_env(raw, variables)).items() if value is not None}
-        references = _checked_references(raw, expand)
-        secrets = Secrets(Secrets.find(expanded, expand.used).values, references)
-        spec = replace(spec, entry=ServerEntry.model_validate(expanded), secrets=secrets)
-        if references and values is None:
-            fill = partial(_read_server, blank, found, variables, source)
-            spec = replace(spec, deferred=Deferred(references, variables, fill))
-        spec = resolve(spec, variables)
-        spec = replace(spec, sandbox=policy) if (policy := policy_for(spec, source)) else spec
-        problem = None
-    except ValidationError as error:
-        problem = explain(error)
-    except (ConfigError, OSError, ValueError) as error:
-        problem = str(error)
-    if expand.missing:
-        names = ", ".join(expand.missing)
-        advice = f"Set it in the environment or in {source.env_file}."
-        return replace(spec, problem=f"Server {spec.name!r} needs {names}, which is not set. {advice}")
-    if problem:
-        sentence = problem if problem.endswith("?") else f"{problem}."
-        return replace(spec, problem=f"Server {spec.name!r} in {source.path} is skipped: {sentence}")
-    return spec

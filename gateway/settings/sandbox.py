@@ -14,7 +14,7 @@ from gateway.settings.models import SandboxSettings
 from gateway.settings.variables import home_in
 
 if TYPE_CHECKING:
-    from gateway.settings.config import ConfigSource
+    from gateway.settings.source import ConfigSource
     from gateway.settings.specs import ServerSpec
 
 # What no manifest has to repeat, written as in `SandboxNeeds`.

@@ -16,8 +16,9 @@ from gateway.activity.excerpts import ARGUMENT_CHARS, OVERHANG, Excerpt, result_
 from gateway.activity.hiding import without_secrets
 from gateway.activity.log import MAX_WAITING, Activity
 from gateway.activity.store import MAX_AGE_SECONDS, Store
-from gateway.settings.config import ConfigSource, load_config
+from gateway.settings.config import load_config
 from gateway.settings.secrets import Secrets
+from gateway.settings.source import ConfigSource
 
 KEY = "Zq7/very+secret=value"
 

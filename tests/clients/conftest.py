@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from gateway.settings.config import ConfigSource
+from gateway.settings.source import ConfigSource
 
 
 @pytest.fixture

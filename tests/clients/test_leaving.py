@@ -8,7 +8,8 @@ import pytest
 
 from gateway.management.exporting import Disconnection
 from gateway.settings.clients import CLIENTS
-from gateway.settings.config import ConfigSource, load_config
+from gateway.settings.config import load_config
+from gateway.settings.source import ConfigSource
 from gateway.settings.workspace import Workspace
 from tests.support.client import StdioClient, value
 

@@ -13,7 +13,8 @@ from gateway.management.importing import Import
 from gateway.management.origins import origins
 from gateway.processes.environment import inherited
 from gateway.settings.clients import CLIENTS
-from gateway.settings.config import ConfigSource, load_config
+from gateway.settings.config import load_config
+from gateway.settings.source import ConfigSource
 
 URL = "http://127.0.0.1:9/mcp"
 MEMORY = {"command": "npx", "args": ["-y", "@modelcontextprotocol/server-memory"]}

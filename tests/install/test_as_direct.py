@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
-from gateway.settings.config import ConfigSource, load_config
+from gateway.settings.config import load_config
 from gateway.settings.indexes import npm_project
+from gateway.settings.source import ConfigSource
 from gateway.settings.workspace import Workspace
 from tests.support.client import code, text, value
 from tests.support.indexes import NpmRegistry, add_wheel, from_wheels

@@ -15,7 +15,7 @@ import pytest
 
 from gateway.runtime.snapshot import Snapshot
 from gateway.runtime.snapshot_cache import shipped_snapshot
-from gateway.settings.config import RESERVED_NAMES
+from gateway.settings.server_entries import RESERVED_NAMES
 from tests.interop.cases import CASES
 from tests.support.client import RpcFailure, code, text, value
 from tests.support.third_party import KEPT_INSTALLS, REFUSED, Bench, listing

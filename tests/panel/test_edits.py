@@ -12,7 +12,8 @@ from gateway.management.drafts import from_pasted
 from gateway.management.entry_edits import EntryEdits
 from gateway.management.jsonc import set_member
 from gateway.management.problems import line_about
-from gateway.settings.config import ConfigSource, load_config
+from gateway.settings.config import load_config
+from gateway.settings.source import ConfigSource
 
 NPX = {"command": "npx", "args": ["-y", "some-server"]}
 

@@ -6,7 +6,8 @@ import json
 import pytest
 
 from gateway import Gateway
-from gateway.settings.config import ConfigSource, load_config
+from gateway.settings.config import load_config
+from gateway.settings.source import ConfigSource
 from gateway.settings.workspace import Workspace
 from tests.support.client import RpcFailure, value
 from tests.support.world import eventually

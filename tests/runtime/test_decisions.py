@@ -12,8 +12,9 @@ from gateway.context import Client
 from gateway.deadline import Deadline
 from gateway.runtime.scopes import Inheritance, scope_key
 from gateway.runtime.states import AT_REST, Event, Lifecycle, State, Usage
-from gateway.settings.config import ConfigSource, load_config
+from gateway.settings.config import load_config
 from gateway.settings.models import Scope
+from gateway.settings.source import ConfigSource
 from gateway.settings.workspace import Workspace
 
 

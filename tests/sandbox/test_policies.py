@@ -7,7 +7,8 @@ import pytest
 
 from gateway.errors import CallError
 from gateway.processes.sandbox import support
-from gateway.settings.config import ConfigSource, load_config
+from gateway.settings.config import load_config
+from gateway.settings.source import ConfigSource
 from gateway.settings.workspace import Workspace
 
 

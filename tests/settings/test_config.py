@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from gateway import ConfigError, Gateway
 from gateway.processes import windows
 from gateway.processes.environment import ProgramNotFound, find_program
-from gateway.settings.config import ConfigSource, load_config
+from gateway.settings.config import load_config
 from gateway.settings.models import Rate, ServerEntry
+from gateway.settings.source import ConfigSource
 from tests.support.world import ROOT
 
 KEYS = [field.alias for field in ServerEntry.model_fields.values()]

@@ -3,8 +3,9 @@
 import pytest
 
 from gateway.runtime.snapshot_cache import shipped_snapshot
-from gateway.settings.config import ConfigSource, load_config
+from gateway.settings.config import load_config
 from gateway.settings.manifests import manifests
+from gateway.settings.source import ConfigSource
 from gateway.settings.workspace import Workspace
 from tests.interop.cases import CASES
 from tests.support.client import code

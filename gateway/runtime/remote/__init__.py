@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from gateway.runtime.remote.sse import SseTransport
 from gateway.runtime.remote.streamable import StreamableHttpTransport
 from gateway.runtime.transport import Transport
-from gateway.settings.config import ConfigSource
+from gateway.settings.source import ConfigSource
 from gateway.settings.specs import ServerSpec
 
 

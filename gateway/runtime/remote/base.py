@@ -25,7 +25,7 @@ from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json, TooDeep, as_object, 
 from gateway.protocol.rpc import CANCELLED, Peer, RequestId, guess_id, malformed
 from gateway.runtime.remote.oauth import SignedIn
 from gateway.runtime.transport import too_large
-from gateway.settings.config import ConfigSource
+from gateway.settings.source import ConfigSource
 from gateway.settings.specs import ServerSpec
 from gateway.settings.workspace import Workspace
 from gateway.tasks import Background

@@ -13,8 +13,8 @@ from gateway.errors import CallError, Code, ConfigError, GatewayError
 from gateway.runtime.remote import browser
 from gateway.runtime.remote.oauth_advice import advice_for
 from gateway.runtime.remote.sign_in_store import USER_ID, SignInStore
-from gateway.settings.config import ConfigSource
 from gateway.settings.models import OAuth
+from gateway.settings.source import ConfigSource
 from gateway.settings.specs import ServerSpec
 
 

@@ -15,7 +15,7 @@ from gateway.protocol import eras
 from gateway.protocol.codec import MAX_MESSAGE_BYTES, Json, as_object, dumps
 from gateway.protocol.rpc import CANCELLED, RequestId
 from gateway.runtime.remote.base import FAILURES, GOODBYE_SECONDS, INITIALIZED, UNSENT, RemoteTransport
-from gateway.settings.config import ConfigSource
+from gateway.settings.source import ConfigSource
 from gateway.settings.specs import ServerSpec
 
 SESSION_ID = "mcp-session-id"
