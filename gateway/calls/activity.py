@@ -59,8 +59,10 @@ class NoteActivity:
         try:
             result = await call_next(call)
         except BaseException as error:
+            begun.clock += call.held_seconds
             self._fail(begun, outcome_of_error(error), error)
             raise
+        begun.clock += call.held_seconds
         outcome = UNANSWERED if eras.needs_input(result) else outcome_of(result)
         if outcome == UNANSWERED:
             if len(self._unanswered) >= _MAX_UNANSWERED:

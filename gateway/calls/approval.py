@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import time
 from dataclasses import replace
 
 from gateway.activity.log import Activity, origin_of
@@ -54,8 +55,12 @@ class RequireApproval:
             return await call_next(call)
         # A child's own questions must stay inside this call. Repeated by the client, it would need another yes.
         call.caller = replace(call.caller, relays_rounds=False)
-        async with call.caller.one_question:
-            granted = None if _subject(call) in call.caller.client.allowed_tools else await self._obtain(call)
+        began = time.monotonic()
+        try:
+            async with call.caller.one_question:
+                granted = None if _subject(call) in call.caller.client.allowed_tools else await self._obtain(call)
+        finally:
+            call.held_seconds = time.monotonic() - began
         try:
             return await call_next(call)
         except CallError:

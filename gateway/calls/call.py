@@ -29,6 +29,8 @@ class Call:
     lease: Lease | None = None
     link: Link | None = None
     deadline: Deadline | None = None
+    held_seconds: float = 0
+    """How long it waited for a person's approval, which is no part of the tool's time."""
     sent_at: float | None = None
     on_question: Callable[[], None] | None = None
     """Told when the server asks the caller something."""

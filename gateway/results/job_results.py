@@ -62,8 +62,8 @@ class JobResults:
             first_seen, waited = first_seen or beat, time.monotonic() - began
             # After a laptop's sleep every note is old, so the job gets the time for one more.
             if time.time() - beat > LOST_AFTER_SECONDS and (beat != first_seen or waited > 1.5 * HEARTBEAT_SECONDS):
-                text = "The gateway that ran this job was killed before it ended. It may have done part of its work."
-                raise CallError(Code.RESULT_EXPIRED, f"{text} Check that, and then make the call again.")
+                text = "The gateway that ran this job was killed before it ended, or could not store its result."
+                raise CallError(Code.RESULT_EXPIRED, f"{text} Check what it did, then make the call again.")
             if patience is not None and waited > patience and time.time() - beat < LOST_AFTER_SECONDS:
                 return None
             await asyncio.sleep(CHECK_SECONDS)

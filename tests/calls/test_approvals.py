@@ -231,13 +231,16 @@ def test_the_wait_counts_against_no_time_out_and_an_open_question_can_be_answere
     client = world.connect(
         answer=lambda method, params: eventually(lambda: appended(world), 200) and decline(method, params)
     )
-    request = client.start("kid_append", {"key": "late"})
+    began, request = time.monotonic(), client.start("kid_append", {"key": "late"})
     (waiting,) = eventually(lambda: world.json("approvals", "list"))
     eventually(lambda: time.time() > waiting["time"] + 5.5)
     world.run("approvals", "allow", waiting["id"])
     assert not client.wait(request).get("isError")
+    whole = time.monotonic() - began
     assert client.await_notification("cancelled")
     assert list((world.home / "approvals").iterdir()) == []
+    (noted,) = eventually(lambda: [one for one in world.json("activity") if one["kind"] == "call"])
+    assert noted["seconds"] < whole - 5.5
 
 
 @pytest.mark.slow
