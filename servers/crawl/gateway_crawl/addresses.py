@@ -10,6 +10,10 @@ _TRACKING = re.compile(
     r"|mc_[ce]id|_ga|_gl|_hsenc|_hsmi|mkt_tok|igshid|srsltid|ref_src|li_fat_id|phpsessid|jsessionid)(?:=|$)",
     re.IGNORECASE,
 )
+_TOKEN = r"(?=[a-z]*\d)[a-z\d]{16,}"
+# These names also serve for the number of a story or a talk, so the value must look random.
+_SESSION_ID = re.compile(rf"(?:sid|oscsid|zenid|sess(?:ion)?_?id|aspsessionid\w*)={_TOKEN}$", re.IGNORECASE)
+_TOKEN_PARAMETER = re.compile(rf"[?&]([^=&]+)=({_TOKEN}|[a-f\d-]{{36}})(?=&|$)", re.IGNORECASE)
 _SESSION_IN_PATH = re.compile(r";jsessionid=[^/;]*", re.IGNORECASE)
 _ESCAPE = re.compile(r"%[0-9a-fA-F]{2}")
 _INDEX = re.compile(r"/(?:(?:index|default)\.(?:html?|php|aspx?))?$", re.IGNORECASE)
@@ -20,12 +24,13 @@ _LOGOUT = re.compile(r"(?<![a-z])(?:log|sign)[-_]?(?:out|off)(?![a-z])", re.IGNO
 
 
 def canonical(url: str, base: str | None = None) -> str | None:
-    """The address without its fragment, credentials and tracking parameters. None if it is not one of the web."""
+    """The address without its fragment, credentials, session id and tracking parameters. None if not of the web."""
     parsed = parse_url(url, base)
     if parsed is None or parsed.protocol not in ("http:", "https:"):
         return None
     path = _ESCAPE.sub(_plainest, _SESSION_IN_PATH.sub("", parsed.pathname))
-    query = "&".join(part for part in parsed.search[1:].split("&") if part and not _TRACKING.match(part))
+    parts = filter(None, parsed.search[1:].split("&"))
+    query = "&".join(part for part in parts if not (_TRACKING.match(part) or _SESSION_ID.match(part)))
     return f"{parsed.protocol}//{parsed.host}{path}{'?' * bool(query)}{query}"
 
 
@@ -41,6 +46,11 @@ def origin_of(url: str) -> str:
 def stem(url: str) -> str:
     """What `/a`, `/a/`, `/a/index.html` and `/a?sort=up` share. If their text is the same too, they are one page."""
     return _INDEX.sub("", url.partition("?")[0])
+
+
+def tokens(url: str) -> dict[str, str]:
+    """The parameters whose values look random."""
+    return dict(_TOKEN_PARAMETER.findall(url))
 
 
 def is_document(url: str) -> bool:

@@ -94,6 +94,9 @@ class Ledger:
         twins = self._pages.twins(job.url, reading.digest)
         if twins and not job.is_stored:
             self._frontier.mark(job.url, "skipped", "duplicate")
+            # Its twin has led to the same pages, and a site that gives each answer a new id would never end.
+            repeated = traps.session_links(job.url, links)
+            links = {url: kind for url, kind in links.items() if url not in repeated}
             # Further sortings and filters of a page are worth a look only while they turn up something new.
             if self._follow(job, {url: kind for url, kind in links.items() if stem(url) != stem(job.url)}):
                 self._follow(job, links)

@@ -2,7 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from urllib.parse import urlsplit
+
+from gateway_crawl.addresses import tokens
 
 MAX_CALENDAR_PAGES = 24
 MAX_CHAIN_PAGES = 500
@@ -51,6 +54,16 @@ def continues(url: str, link: str) -> bool:
 def _section(url: str) -> str:
     """A calendar's months, weeks and days differ in shape, but not in their first folder."""
     return shape(urlsplit(url).path.split("/")[1])
+
+
+def session_links(url: str, links: Collection[str]) -> set[str]:
+    """Those that seem to hand on a session id: a random parameter of the page's address, with one value in all."""
+    found: set[str] = set()
+    for name in tokens(url):
+        values = {link: value for link in links if (value := tokens(link).get(name))}
+        if len(set(values.values())) == 1:
+            found.update(values)
+    return found
 
 
 def is_runaway(url: str) -> bool:

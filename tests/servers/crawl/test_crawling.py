@@ -117,6 +117,22 @@ async def test_a_bad_page_costs_that_page_alone(crawl, site):
     assert site.paths.count("/calendar") < 30
 
 
+@pytest.mark.parametrize("parameter", ["sid", "visit"])
+async def test_a_new_session_id_in_every_answer_has_an_end(crawl, site, parameter):
+    paths, ids = ["/", "/a", "/b"], itertools.count()
+
+    def reply(request):
+        query = f"?{parameter}={next(ids):032x}"
+        return page(f"The text of {request.path}", *(path + query for path in paths))
+
+    for path in paths:
+        site.add(path, reply)
+    first, second = await crawl(max_pages=5), await crawl(max_pages=5)
+    assert (first["complete"], first["pages"], second["complete"], second["pages"]) == (True, 3, True, 3)
+    assert second["added"] + second["changed"] + second["removed"] == []
+    assert len(site.paths) < 30
+
+
 async def test_a_long_pause_ends_the_call_and_loses_no_page(crawl, site):
     def body():
         refused.set()

@@ -33,6 +33,8 @@ def test_the_manifest_passes_on_every_variable_and_outlasts_a_call():
         ("https://a.example?gclid=1", "https://a.example/"),
         ("https://ada:secret@a.example/%7Eada/caf%c3%a9;jsessionid=1", "https://a.example/~ada/caf%C3%A9"),
         ("https://a.example/café?ref=main&_gap=1", "https://a.example/caf%C3%A9?ref=main&_gap=1"),
+        (f"https://a.example/?SID={'3f' * 16}&page=2&session_id={'a1' * 13}", "https://a.example/?page=2"),
+        (f"https://a.example/?sid=42&newsid={'3f' * 16}", f"https://a.example/?sid=42&newsid={'3f' * 16}"),
         ("mailto:ada@a.example", None),
         ("http://[broken", None),
     ],
@@ -79,6 +81,11 @@ def test_a_site_is_one_with_and_without_www_and_tls():
     scope = Scope(DOCS, Plan(url=DOCS))
     assert scope.respelled("http://www.a.example/docs/x") == f"{DOCS}x"
     assert not any(map(scope.is_under, ["https://a.example/docs-old/", "https://a.example.org/docs/"]))
+
+
+def test_links_to_many_random_ids_are_no_session():
+    here, *links = (f"{DOCS}file?id={digit * 32}" for digit in "123")
+    assert traps.session_links(here, links) == set()
 
 
 def test_a_table_of_figures_gets_a_longer_run_than_a_calendar():
