@@ -1,7 +1,7 @@
 """One spelling for each address, and what an address says of the thing behind it."""
 
 import re
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from gateway_common.reading.links import parse_url
 
@@ -46,6 +46,11 @@ def origin_of(url: str) -> str:
 def stem(url: str) -> str:
     """What `/a`, `/a/`, `/a/index.html` and `/a?sort=up` share. If their text is the same too, they are one page."""
     return _INDEX.sub("", url.partition("?")[0])
+
+
+def folded_stem(url: str) -> str:
+    """The same, also for `/A` and for `%2C` in place of a comma, which many servers do not tell apart."""
+    return unquote(stem(url)).lower()
 
 
 def tokens(url: str) -> dict[str, str]:

@@ -73,6 +73,7 @@ class Ledger:
         unwanted = [url for url in self._db.column("SELECT url FROM pages") if not self._belongs(url)]
         for url in {*unwanted, *(() if is_doubtful else gone)}:
             self._pages.remove(url)
+        self._drop_copies()
         self._db.note(complete=True, withheld=len(gone) if is_doubtful else 0)
 
     def _belongs(self, url: str) -> bool:
@@ -106,12 +107,22 @@ class Ledger:
             self._frontier.mark(job.url, "read")
             return False
         self._pages.put(job.url, reading, links, read.etag, read.modified)
-        self._frontier.mark(job.url, "kept")
+        self._frontier.mark(job.url, "kept", target=reading.original and self.scope.respelled(reading.original))
         for twin in twins:  # It was read before this page had caught up with it.
-            if self._pages.change_of(twin) == "added":
-                self._pages.remove(twin)
-                self._frontier.mark(twin, "skipped", "duplicate")
+            self._drop_duplicate(twin)
         return True
+
+    def _drop_copies(self) -> None:
+        """Many sites name a wrong page as canonical, so a page gives way only to one that has the same text."""
+        named = self._db.execute("SELECT url, target FROM frontier WHERE state = 'kept' AND target != url").fetchall()
+        for url, original in named:
+            if self._pages.have_same_text(url, original):
+                self._drop_duplicate(url)
+
+    def _drop_duplicate(self, url: str) -> None:
+        if self._pages.change_of(url) == "added":
+            self._pages.remove(url)
+            self._frontier.mark(url, "skipped", "duplicate")
 
     def _short_of_endless(self, job: Job, read: Read) -> Links:
         """The page's links, without those that go on with a series that has stopped saying anything new."""

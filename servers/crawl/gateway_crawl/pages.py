@@ -9,7 +9,7 @@ from typing import Any, Literal
 from typing_extensions import TypedDict
 
 from gateway_common.templates.template import now
-from gateway_crawl.addresses import stem
+from gateway_crawl.addresses import folded_stem
 from gateway_crawl.database import Database
 from gateway_crawl.passages import as_indexed, as_shown, query_for
 from gateway_crawl.reading import Links, Reading
@@ -38,7 +38,7 @@ class Pages:
         return row
 
     def alike(self, url: str) -> list[str]:
-        return self._db.column("SELECT url FROM pages WHERE stem = ? ORDER BY length(url) LIMIT 5", stem(url))
+        return self._db.column("SELECT url FROM pages WHERE stem = ? ORDER BY length(url) LIMIT 5", folded_stem(url))
 
     def all(self) -> Iterator[sqlite3.Row]:
         return self._db.execute("SELECT url, title, markdown, changed_at, records, warnings FROM pages ORDER BY url")
@@ -55,13 +55,17 @@ class Pages:
     def twins(self, url: str, digest: str) -> list[str]:
         """The other spellings of this address under which the same text is kept."""
         return self._db.column(
-            "SELECT url FROM pages WHERE stem = ? AND digest = ? AND url != ?", stem(url), digest, url
+            "SELECT url FROM pages WHERE stem = ? AND digest = ? AND url != ?", folded_stem(url), digest, url
         )
+
+    def have_same_text(self, url: str, other: str) -> bool:
+        same = "SELECT 1 FROM pages one JOIN pages other USING (digest) WHERE one.url = ? AND other.url = ?"
+        return bool(self._db.value(same, url, other))
 
     def put(self, url: str, reading: Reading, links: Links, etag: str | None, modified: str | None) -> None:
         old, records = self.get(url), None if reading.records is None else json.dumps(reading.records)
         if old is None:
-            self._db.execute("INSERT INTO pages (url, stem, changed_at) VALUES (?, ?, ?)", url, stem(url), now())
+            self._db.execute("INSERT INTO pages (url, stem, changed_at) VALUES (?, ?, ?)", url, folded_stem(url), now())
             self._db.execute("REPLACE INTO changes VALUES (?, 'added')", url)
         elif old["digest"] != reading.digest or old["records"] not in (None, records):
             self._db.execute("UPDATE pages SET previous = markdown, changed_at = ? WHERE url = ?", now(), url)

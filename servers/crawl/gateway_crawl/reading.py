@@ -46,6 +46,8 @@ class Reading:
     """A hash that stays the same while only numbers and dates differ."""
     source_digest: str = ""
     links: Links = field(default_factory=dict)
+    original: str | None = None
+    """The address that `rel=canonical` names."""
     passages: list[Passage] = field(default_factory=list)
     records: list[dict[str, Any]] | None = None
     warnings: tuple[str, ...] = ()
@@ -62,6 +64,8 @@ def read_markup(page: Page, url: str, plan: Plan, is_kept: bool) -> Reading:
         listed: Links = {link: kind for entry in feed.entries if entry.url and (link := canonical(entry.url, page.url))}
         return Reading(links=listed, warnings=find_notices(page, url).warnings, is_list=True)
     notices, title, links = notices_in(tree, url, page.url or url), title_of(tree), _links(tree, page.url)
+    named = tree.css_first("link[rel~=canonical i][href]")
+    original = canonical(named.attrs["href"] or "", document_base(tree, page.url)) if named else None
     if is_kept and not plan.links_only:
         footers = markdown_of([node.clone() for node in tree.css(_FOOTERS)], document_base(tree, page.url))
         reading = read_text(title, main_text(tree, title, page.url, "markdown"), footers)
@@ -72,7 +76,7 @@ def read_markup(page: Page, url: str, plan: Plan, is_kept: bool) -> Reading:
 
         records, warnings = read_records(page, plan.template, plan.root_selector)
         reading = replace(reading, records=records, warnings=warnings)
-    return replace(reading, links=links, notices=notices, source_digest=_hash(page.html))
+    return replace(reading, links=links, original=original, notices=notices, source_digest=_hash(page.html))
 
 
 def read_text(title: str, markdown: str, footers: str = "") -> Reading:

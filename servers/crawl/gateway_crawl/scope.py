@@ -49,7 +49,8 @@ class Scope:
         return url.startswith(f"{self.origin}/")
 
     def is_under(self, url: str) -> bool:
-        return f"{url.partition('?')[0]}/".startswith(self.folder)
+        """A server that ignores case has links in any."""
+        return f"{url.partition('?')[0]}/".lower().startswith(self.folder.lower())
 
     def reaches(self, url: str) -> bool:
         """Whether a page's link to it is followed. Documents are mostly kept apart from pages, as in `/uploads`."""

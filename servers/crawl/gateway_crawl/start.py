@@ -24,10 +24,14 @@ async def find_start(
 ) -> Start:
     """Raises the reason why no pass can begin."""
     job, outcome = await _follow(database, visitor, plan.url, max_redirects, is_conditional)
+    if _is_missing(outcome) and folder_for(job.url, job.url) == f"{job.url}/":  # Not every server adds the slash.
+        slashed, its_outcome = await _follow(database, visitor, f"{job.url}/", max_redirects, is_conditional)
+        if not _is_missing(its_outcome):
+            job, outcome = slashed, its_outcome
     facts = await database.run(database.facts)
     if isinstance(outcome, Failed):
         # A folder may have no page of its own, and still have pages in the sitemap.
-        has_no_index = outcome.status in (403, 404) and not facts.get("has_start_page")
+        has_no_index = _is_missing(outcome) and not facts.get("has_start_page")
         if not has_no_index:
             raise outcome.error
     is_list = isinstance(outcome, Read) and outcome.reading.is_list
@@ -38,6 +42,10 @@ async def find_start(
     if isinstance(outcome, Read) and job.is_stored and await _is_placeholder(database, visitor, job, outcome, folder):
         raise ToolError("fetch_failed", "The site shows the same page at every address, as during maintenance.")
     return Start(job, outcome, folder)
+
+
+def _is_missing(outcome: Outcome) -> bool:
+    return isinstance(outcome, Failed) and outcome.status in (403, 404)
 
 
 async def _follow(

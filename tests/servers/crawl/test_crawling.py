@@ -58,6 +58,21 @@ async def test_pages_are_found_by_links_sitemaps_and_feeds_and_fetched_once(serv
     assert (len(mapped["urls"]), mapped["complete"]) == (2, False)
 
 
+async def test_a_page_is_kept_once_however_it_is_spelled(crawl, site):
+    texts = {"/docs/a,b": "One", "/docs/A%2Cb": "One", "/DOCS/b": "Two", "/docs/B": "Three", "/docs/sub/c": "Four"}
+    for path, text in texts.items():
+        site.add(path, page(text))
+    for path, text in {"/docs/print": "Four", "/docs/misnamed": "Five"}.items():
+        site.add(path, page(text, "c", head="<base href=/docs/sub/><link rel=canonical href=c>"))
+    site.add("/docs/", page("Start", "print", "misnamed", *list(texts)[:-1]))
+    report = await crawl(url=f"{site.origin}/docs")
+    kept = [path.replace("A%2C", "a,") for path in paths_of(site, report["added"])]
+    assert sorted(kept) == ["/DOCS/b", "/docs/", "/docs/B", "/docs/a,b", "/docs/misnamed", "/docs/sub/c"]
+    assert (report["skipped"], report["failed"]) == ({"duplicate": 2}, [])
+    report = await crawl(url=f"{site.origin}/docs")
+    assert (report["pages"], report["added"] + report["changed"] + report["removed"]) == (6, [])
+
+
 async def test_another_site_is_left_alone_unless_its_documents_are_wanted(crawl, site):
     with Site() as other:
         report_url = other.add("/report.pdf", pdf("Figures"))
