@@ -151,7 +151,8 @@ class Ledger:
             self._add(Job(target, job.kind, job.source, job.depth, job.hops + 1))
 
     def _failed(self, job: Job, failed: Failed) -> None:
-        if job.kind == "guess" and failed.error.code != "too_large":
+        is_server_fault = failed.is_unreachable or failed.status == 429 or (failed.status or 0) >= 500
+        if job.kind == "guess" and not (is_server_fault or failed.error.code in ("too_large", "timeout")):
             self._frontier.mark(job.url, "read")
         elif failed.error.code == "robots_disallowed" and not isinstance(failed.error, RulesUnknown):
             self._frontier.mark(job.url, "skipped", "robots")
@@ -173,6 +174,8 @@ class Ledger:
                 has_new |= self._add_page(found)
             elif kind != "listed" and is_document(url):
                 self._add(found, "skipped", "external_document")
+            elif kind == "listed" and job.kind != "feed" and self.scope.is_under_elsewhere(url):
+                self._add(found, "skipped", "other_host")
         return has_new
 
     def _add_page(self, job: Job) -> bool:

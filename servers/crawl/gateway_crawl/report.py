@@ -15,6 +15,7 @@ MAX_RECORDS = 10_000
 _SKIPS_TO_EXPLAIN = {
     "robots": "robots.txt forbids {count} addresses, such as {url}.",
     "external_document": "{count} linked documents are on other sites, such as {url}. See external_documents.",
+    "other_host": "A sitemap lists {count} addresses on other hosts, such as {url}. Crawl those separately.",
 }
 
 

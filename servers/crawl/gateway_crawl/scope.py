@@ -52,6 +52,10 @@ class Scope:
         """A server that ignores case has links in any."""
         return f"{url.partition('?')[0]}/".lower().startswith(self.folder.lower())
 
+    def is_under_elsewhere(self, url: str) -> bool:
+        """Whether only its host keeps it out, as in the sitemap of a site that has moved or is served as a copy."""
+        return not self.is_on_site(url) and self.is_under(self.origin + url.removeprefix(origin_of(url)))
+
     def reaches(self, url: str) -> bool:
         """Whether a page's link to it is followed. Documents are mostly kept apart from pages, as in `/uploads`."""
         return self.is_under(url) or ((self._plan.external_documents or self.is_on_site(url)) and is_document(url))

@@ -84,6 +84,18 @@ async def test_another_site_is_left_alone_unless_its_documents_are_wanted(crawl,
         assert (await crawl(external_documents=True))["added"] == [report_url]
 
 
+async def test_pages_that_a_sitemap_could_not_give_are_told(server, crawl, site):
+    site.add("/robots.txt", Reply("Oops", 500), "")
+    assert "Try again later" in await server.failure("crawl", url=site.origin)
+    with Site() as other:
+        site.add("/docs/", page("Start"))
+        site.add("/sitemap.xml", Reply("Oops", 500), sitemap(f"{other.origin}/docs/a", f"{other.origin}/shop"))
+        assert list(failures(site, await crawl(url=f"{site.origin}/docs/"))) == ["/sitemap.xml"]
+        report = await crawl(url=f"{site.origin}/docs/")
+    assert (report["failed"], report["skipped"], other.paths) == ([], {"other_host": 1}, [])
+    assert f"{other.origin}/docs/a" in report["warnings"][0]
+
+
 async def test_include_is_reached_through_other_pages_and_exclude_is_never_fetched(crawl, site):
     site.add("/", page("Start", "/shelf", "/item/secret"))
     site.add("/shelf", page("Shelf", "/item/kettle", "/item/mug"))

@@ -13,6 +13,7 @@ _AGENT = "mcp-tool-gateway"
 _KEEP_SECONDS = 3600
 _KEEP_SITES = 256
 _PARSED_BYTES = 512 * 1024
+_WAY_OUT = "turn off respect_robots in the config."
 
 
 class RulesUnknown(ToolError):
@@ -35,7 +36,8 @@ class Robots:
         """Raise `robots_disallowed`, or give the delay in seconds that the site asks for."""
         rules = await self._rules(url)
         if not rules.can_fetch(str(url), _AGENT):
-            raise _refusal(f"The robots.txt of {url.host} disallows {url.path}.")
+            reason = f"The robots.txt of {url.host} disallows {url.path}."
+            raise ToolError("robots_disallowed", f"{reason} Use another page, or {_WAY_OUT}")
         return float(rules.crawl_delay(_AGENT) or 0)
 
     async def sitemaps(self, url: httpx.URL) -> list[str]:
@@ -52,11 +54,7 @@ class Robots:
                 status, body = await self._download(location)
                 if status >= 500 or status == 429:
                     reason = f"The robots.txt of {location.host} gave HTTP {status}, so its rules are unknown."
-                    raise _refusal(reason, RulesUnknown)
+                    raise RulesUnknown("robots_disallowed", f"{reason} Try again later, or {_WAY_OUT}")
                 site.rules = Protego.parse(body[:_PARSED_BYTES].decode("utf-8-sig", "replace") if status < 300 else "")
                 site.expires = anyio.current_time() + _KEEP_SECONDS
             return site.rules
-
-
-def _refusal(reason: str, kind: type[ToolError] = ToolError) -> ToolError:
-    return kind("robots_disallowed", f"{reason} Use another page, or turn off respect_robots in the config.")
