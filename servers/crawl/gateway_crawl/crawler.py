@@ -9,6 +9,7 @@ from gateway_crawl.database import Database
 from gateway_crawl.frontier import MAX_ADDRESSES, Frontier, Job
 from gateway_crawl.ledger import Ledger
 from gateway_crawl.pages import Pages
+from gateway_crawl.placeholders import Placeholders
 from gateway_crawl.plan import Plan
 from gateway_crawl.progress import Meter
 from gateway_crawl.scope import Scope
@@ -36,6 +37,7 @@ class Crawler:
         self._db = database
         self._frontier = Frontier(database)
         self._visitor = visitor
+        self._placeholders = Placeholders(database, visitor)
         self._settings = settings
         self._plan = plan
         self._max_pages = max_pages
@@ -82,6 +84,7 @@ class Crawler:
     async def _work(self, ledger: Ledger) -> str | None:
         while True:
             await self._drain(ledger)
+            await self._db.run(self._placeholders.requeue_stored)
             if outage := await self._outage():
                 return f"The site stopped answering ({outage}) Call again later to go on."
             if not await self._db.run(self._frontier.count, "queued"):
@@ -119,6 +122,7 @@ class Crawler:
 
     async def _visit(self, ledger: Ledger, job: Job) -> None:
         outcome = await self._visitor.visit(job, is_kept=ledger.scope.keeps(job.url))
+        outcome = await self._placeholders.screen(job, outcome)
         is_kept = await self._db.run(ledger.settle, job, outcome)
         if not isinstance(outcome, Failed):
             self._failures = [each for each in self._failures if each[1].is_unreachable]
@@ -137,7 +141,8 @@ class Crawler:
         is_doubtful = len(failures) >= _FAILURES_BEFORE_DOUBT or any(failed.is_unreachable for _, failed in failures)
         if not is_doubtful or not (url := await self._db.run(self._frontier.first, "kept")):
             return None
-        outcome = await self._visitor.visit(await self._db.run(self._frontier.job, url), is_kept=False)
+        probe = await self._db.run(self._frontier.job, url)
+        outcome = await self._placeholders.screen(probe, await self._visitor.visit(probe))
         if not isinstance(outcome, Failed):
             return None
         # A page that always answers 429 would otherwise end every later call too.

@@ -25,6 +25,7 @@ CREATE TABLE IF NOT EXISTS pages (
     changed_at TEXT, warnings TEXT, records TEXT, links BLOB, markdown TEXT, previous TEXT
 );
 CREATE INDEX IF NOT EXISTS pages_by_content ON pages (stem, digest);
+CREATE INDEX IF NOT EXISTS pages_by_digest ON pages (digest);
 CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5(
     title, heading, text, menu, tokenize = 'porter unicode61 remove_diacritics 2'
 );

@@ -62,6 +62,17 @@ class Pages:
         same = "SELECT 1 FROM pages one JOIN pages other USING (digest) WHERE one.url = ? AND other.url = ?"
         return bool(self._db.value(same, url, other))
 
+    def saying(self, digest: str) -> list[str]:
+        return self._db.column("SELECT url FROM pages WHERE digest = ?", digest)
+
+    def is_said_elsewhere(self, url: str, digest: str) -> bool:
+        return bool(self._db.value("SELECT 1 FROM pages WHERE digest = ? AND stem != ?", digest, folded_stem(url)))
+
+    def earliest_unlike(self, url: str, digest: str) -> list[str]:
+        """The first few pages that have neither this address nor this text."""
+        unlike = "SELECT url FROM pages WHERE stem != ? AND digest != ? ORDER BY id LIMIT 10"
+        return self._db.column(unlike, folded_stem(url), digest)
+
     def put(self, url: str, reading: Reading, links: Links, etag: str | None, modified: str | None) -> None:
         old, records = self.get(url), None if reading.records is None else json.dumps(reading.records)
         if old is None:

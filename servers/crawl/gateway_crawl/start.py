@@ -6,7 +6,7 @@ from gateway_common.errors import ToolError
 from gateway_crawl.addresses import origin_of
 from gateway_crawl.database import Database
 from gateway_crawl.frontier import Frontier, Job
-from gateway_crawl.pages import Pages
+from gateway_crawl.placeholders import Placeholders
 from gateway_crawl.plan import Plan
 from gateway_crawl.scope import folder_for
 from gateway_crawl.visitor import Failed, Moved, Outcome, Read, Visitor
@@ -28,6 +28,7 @@ async def find_start(
         slashed, its_outcome = await _follow(database, visitor, f"{job.url}/", max_redirects, is_conditional)
         if not _is_missing(its_outcome):
             job, outcome = slashed, its_outcome
+    outcome = await Placeholders(database, visitor).screen(job, outcome)
     facts = await database.run(database.facts)
     if isinstance(outcome, Failed):
         # A folder may have no page of its own, and still have pages in the sitemap.
@@ -39,8 +40,6 @@ async def find_start(
     if facts.get("folder", folder) != folder:
         advice = "If the site has moved there, crawl that address under another name."
         raise ToolError("redirected", f"It now leads to {job.url}, outside {facts['folder']}. {advice}")
-    if isinstance(outcome, Read) and job.is_stored and await _is_placeholder(database, visitor, job, outcome, folder):
-        raise ToolError("fetch_failed", "The site shows the same page at every address, as during maintenance.")
     return Start(job, outcome, folder)
 
 
@@ -58,19 +57,3 @@ async def _follow(
             return job, outcome
         url = outcome.target
     raise ToolError("fetch_failed", f"It redirects over {max_redirects} times, likely in a loop. Check the address.")
-
-
-async def _is_placeholder(database: Database, visitor: Visitor, start: Job, read: Read, folder: str) -> bool:
-    """A start page that has lost all its links is compared with one of the pages that it led to."""
-
-    def former_page() -> Job | None:
-        pages = Pages(database)
-        former = [url for url in pages.links(start.url) if url.startswith(folder) and url != start.url]
-        if any(url in read.reading.links for url in former):
-            return None
-        others = (row["url"] for row in map(pages.get, former) if row and row["digest"] != read.reading.digest)
-        return next((Job(url) for url in others), None)
-
-    other = await database.run(former_page)
-    outcome = other and await visitor.visit(other)
-    return isinstance(outcome, Read) and outcome.reading.source_digest == read.reading.source_digest

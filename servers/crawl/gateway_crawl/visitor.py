@@ -26,6 +26,7 @@ from gateway_crawl.settings import Settings
 logger = logging.getLogger(__name__)
 
 LOGIN_REQUIRED = "login_required"
+PLACEHOLDER = "placeholder"
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 _READING_SECONDS = 120  # For one page. No client's patience is at stake, and a manual's index can be megabytes.
 
@@ -68,7 +69,8 @@ class Failed:
     def is_unreachable(self) -> bool:
         """Whether the host as a whole took no request."""
         has_no_connection = isinstance(self.error.__cause__, httpx.ConnectError)
-        return has_no_connection or self.error.code == "rate_limited" or isinstance(self.error, RulesUnknown)
+        is_turned_away = self.error.code in ("rate_limited", PLACEHOLDER)
+        return has_no_connection or is_turned_away or isinstance(self.error, RulesUnknown)
 
     @property
     def may_be_outage(self) -> bool:

@@ -219,7 +219,8 @@ async def test_a_second_run_asks_conditionally_and_reports_real_changes(server, 
     site.requests.clear()
     report = await crawl()
     assert [paths_of(site, report[key]) for key in ("added", "changed", "removed")] == [["/new"], ["/p2"], ["/p3"]]
-    assert (list(failures(site, report)), report["pages"], answers) == (["/p4"], 8, [200, 304])
+    assert (list(failures(site, report)), report["pages"]) == (["/p4"], 8)
+    assert (answers[0], set(answers[1:])) == (200, {304})  # It may be asked twice, to compare it with the new /p2.
     assert all(each.headers["If-None-Match"] for each in site.requests if each.path in ("/", "/orphan"))
     diff = (await server.call("read", name=name, url="p2", changes=True))["diff"]
     assert diff.endswith("-The text of /p2\n+Wholly new zebra")
@@ -261,6 +262,31 @@ async def test_a_maintenance_page_or_no_connection_changes_nothing(server):
         reports.append(await server.call("crawl", url=site.origin))
     for report in reports:
         assert (report["pages"], report["complete"], report["changed"], report["removed"]) == (3, False, [], [])
+
+
+@pytest.mark.parametrize("spares_start", [False, True], ids=["all", "all but the start"])
+async def test_a_maintenance_page_with_the_menu_and_a_counter_is_no_change(crawl, site, spares_start):
+    paths, numbers = add_pages(site, 4), itertools.count()
+    await crawl()
+    for path in paths + ["/"] * (not spares_start):
+        site.add(path, lambda _: page(f"Back soon. Request {next(numbers)}", *paths))
+    report = await crawl()
+    assert (report["pages"], report["changed"], report["complete"]) == (5, [], spares_start)
+    assert [each["error"].partition(":")[0] for each in report["failed"]] == ["placeholder"] * (
+        4 if spares_start else 1
+    )
+
+
+async def test_maintenance_that_begins_in_the_first_run_is_not_stored(crawl, site):
+    paths = add_pages(site, 12)
+    await crawl(max_pages=3)
+    for path in ("/", *paths):
+        site.add(path, page("Back soon"))
+    report = await crawl()
+    assert (report["complete"], report["pages"], report["failed"]) == (False, 3, [])
+    add_pages(site, 12)
+    report = await crawl()
+    assert (report["complete"], len(report["added"]), report["failed"]) == (True, 13, [])
 
 
 async def test_an_outage_midway_is_resumed(crawl, site):
