@@ -25,12 +25,21 @@ are lists of pages, and a guess is a place where a sitemap often is."""
 
 Links = dict[str, Kind]
 
-_FOOTERS = ":is(footer, [role=contentinfo], #footer, .footer):not(body, :has(main, article, h1))"
+_FOOTERS = (
+    ":is(footer, [role=contentinfo], #footer, .footer, #copyright, .copyright):not(body, :has(main, article, h1))"
+)
 # What changes with every build or request, though it stands in the main content.
 _STAMP = re.compile(
     r"^\W{0,4}(?:(?:this )?(?:page|site|document) (?:was )?)?"
     r"(?:last (?:updated?|modified|edited|built)|(?:generated|rendered|built|served) (?:on|at|in)|copyright|©)"
     r"(?=.*\d).{0,80}$",
+    re.IGNORECASE | re.MULTILINE,
+)
+# Only as the last line, since elsewhere such a figure may be what the page is about.
+_VISITS = re.compile(
+    r"^\W{0,4}(?:(?:you are (?:the |our )?)?(?:total )?(?:visitors?|visits|hits|(?:page )?views)(?: number| no| count)?"
+    r"\W{1,6}\d[\d,.]*|\d[\d,.]*\W{1,3}(?:visitors|visits|hits|(?:page )?views)"
+    r"|this (?:page|site) has been (?:accessed|viewed|visited) .{1,20} times)(?: since .{1,30})?\W{0,4}\s*\Z",
     re.IGNORECASE | re.MULTILINE,
 )
 _LINK_TARGET = re.compile(r"(!\[[^\]\n]{0,500}\])?\((https?://[^\s)?]*\?[^\s)]*)\)")
@@ -92,7 +101,7 @@ def read_lines(text: str) -> Reading:
 
 
 def _hashed(title: str, text: str) -> Reading:
-    lasting = _LINK_TARGET.sub(_lasting_target, _STAMP.sub("", text))
+    lasting = _LINK_TARGET.sub(_lasting_target, _VISITS.sub("", _STAMP.sub("", text)))
     return Reading(title, digest=_hash(" ".join((lasting or title).split())), wording=_hash(traps.wording(text)))
 
 

@@ -103,6 +103,10 @@ def test_a_table_of_figures_gets_a_longer_run_than_a_calendar():
         ("![A](https://a.example/a.png?v=1)", "![A](https://a.example/a.png?v=2)", True),
         ("[A](https://a.example/?utm_id=1)", "[A](https://a.example/?utm_id=2)", True),
         ("[A](https://a.example/?id=1)", "[A](https://a.example/?id=2)", False),
+        ("Text\n\nYou are visitor number 999", "Text\n\nYou are visitor number 1,000", True),
+        ("Text\n\n*Visitors: 7*\n\n© 2031", "Text\n\n*Visitors: 8*\n\n© 2032", True),
+        ("Text\n\nThis page has been accessed 7 times.", "Text\n\nThis page has been accessed 8 times.", True),
+        ("Visitors: 7\n\nText", "Visitors: 8\n\nText", False),
         ("The fee is 5 from 3 May.", "The fee is 6 from 3 May.", False),
     ],
 )
@@ -110,7 +114,7 @@ def test_what_counts_as_a_change(before, after, is_same):
     assert (read_text("T", before).digest == read_text("T", after).digest) == is_same
 
 
-@pytest.mark.parametrize("footer", ["<footer>{}</footer>", "<div class=footer>{}</div>"])
+@pytest.mark.parametrize("footer", ["<footer>{}</footer>", "<div class=footer>{}</div>", "<div id=copyright>{}</div>"])
 def test_a_footer_that_outweighs_the_text_is_no_change(footer):
     def digest(text, visitor):
         words = f"<p>You are visitor {visitor} of this site, which three people keep up in their spare time.</p>"
