@@ -27,7 +27,7 @@ CREATE TABLE IF NOT EXISTS pages (
 CREATE INDEX IF NOT EXISTS pages_by_content ON pages (stem, digest);
 CREATE INDEX IF NOT EXISTS pages_by_digest ON pages (digest);
 CREATE VIRTUAL TABLE IF NOT EXISTS passages USING fts5(
-    title, heading, text, menu, tokenize = 'porter unicode61 remove_diacritics 2'
+    title, heading, text, menu, shown UNINDEXED, tokenize = 'porter unicode61 remove_diacritics 2'
 );
 CREATE TABLE IF NOT EXISTS changes (url TEXT PRIMARY KEY, change TEXT);
 CREATE TABLE IF NOT EXISTS frontier (

@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from gateway_common.templates.template import now
 from gateway_crawl.addresses import folded_stem
 from gateway_crawl.database import Database
-from gateway_crawl.passages import as_indexed, as_shown, query_for
+from gateway_crawl.passages import as_indexed, query_for
 from gateway_crawl.reading import Links, Reading
 
 Change = Literal["added", "changed", "removed"]
@@ -122,21 +122,23 @@ class Pages:
             "SELECT rowid, * FROM passages WHERE passages MATCH ? AND rank MATCH ? ORDER BY rank LIMIT ?",
             *(query_for(question), _RANK, limit),
         )
-        return [
-            Hit(
-                url=self._db.value("SELECT url FROM pages WHERE id = ?", row["rowid"] // _PASSAGE_IDS),
-                heading=as_shown(row["heading"] or row["title"]),
-                text=as_shown(row["text"] or row["menu"]),
-            )
-            for row in rows.fetchall()
-        ]
+        return [self._hit(row) for row in rows.fetchall()]
+
+    def _hit(self, row: sqlite3.Row) -> Hit:
+        indexed = row["title"], row["heading"], row["text"] or row["menu"]
+        title, heading, text = json.loads(row["shown"]) if row["shown"] else indexed
+        url = self._db.value("SELECT url FROM pages WHERE id = ?", row["rowid"] // _PASSAGE_IDS)
+        return Hit(url=url, heading=heading or title, text=text)
 
     def _index(self, url: str, reading: Reading) -> None:
+        """`shown` holds a passage as it was written, if the index has it in another form."""
         first = self._db.value("SELECT id FROM pages WHERE url = ?", url) * _PASSAGE_IDS
         self._db.execute("DELETE FROM passages WHERE rowid >= ? AND rowid < ?", first, first + _PASSAGE_IDS)
-        title = as_indexed(reading.title[:200])
         for number, (heading, text, is_menu) in enumerate(reading.passages, first):
+            written = [reading.title[:200], heading, text]
+            indexed = list(map(as_indexed, written))
             self._db.execute(
-                f"INSERT INTO passages (rowid, title, heading, {'menu' if is_menu else 'text'}) VALUES (?, ?, ?, ?)",
-                *(number, title, as_indexed(heading), as_indexed(text)),
+                f"""INSERT INTO passages (rowid, title, heading, {"menu" if is_menu else "text"}, shown)
+                VALUES (?, ?, ?, ?, ?)""",
+                *(number, *indexed, None if indexed == written else json.dumps(written, ensure_ascii=False)),
             )

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -22,10 +23,14 @@ _LINK = re.compile(r"!?\[((?:[^\[\]\n]|\[[^\[\]\n]{0,200}\]){0,500}+)\]\((?:<[^>
 # A long block is cut after a line or a sentence, or else after a word, or else anywhere.
 _PIECE = re.compile(r"(?s).{1,MAX}\Z|.{200,MAX}(?:\n|(?<=\.) )|.{200,MAX} |.{MAX}".replace("MAX", str(MAX_CHARS)))
 
-# Chinese, Japanese and Thai put no space between words, so each character is indexed as one.
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
-_GAP = "\N{ZERO WIDTH SPACE}"
-_SEPARATORS = re.compile(rf"[\s{_GAP}!-/:-@\[-`{{-~\x00-\x1f\u2010-\u2027\u3000-\u303f\uff01-\uff0f\uff1f¿¡«»]+")
+# Chinese, Japanese, Thai, Lao, Burmese and Khmer put no space between words, and Korean none before its particles.
+# So each of their characters is indexed as a word.
+_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3]")
+# Accents, and the vowel signs of Hebrew and Arabic. SQLite itself ignores only those on Latin letters.
+_ACCENT = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u0670]")
+_NON_ASCII_LETTERS = re.compile(rf"(?:[^\W\x00-\x7f]|{_ACCENT.pattern})+")
+_WITHOUT_STROKE = str.maketrans("łøđ\N{LATIN SMALL LETTER DOTLESS I}", "lodi")
+_SEPARATORS = re.compile(r"[\s\u200b!-/:-@\[-`{-~\x00-\x1f\u2010-\u2027\u3000-\u303f\uff01-\uff0f\uff1f¿¡«»]+")
 _FILLER_WORDS = """a about an and any are as at be by can could did do does for from get had has have how i if in into
     is it its me my of on or s should so t tell than that the their then there these they this to use used using was we
     were what when where which who whom why will with would you your"""
@@ -92,11 +97,12 @@ def _packed(blocks: list[str]) -> Iterator[str]:
 
 
 def as_indexed(text: str) -> str:
-    return text if text.isascii() else _UNSPACED.sub(rf"{_GAP}\g<0>{_GAP}", text)
+    return text if text.isascii() else _UNSPACED.sub(r" \g<0> ", _NON_ASCII_LETTERS.sub(_folded, text))
 
 
-def as_shown(text: str) -> str:
-    return text.replace(_GAP, "")
+def _folded(letters: re.Match[str]) -> str:
+    plain = _ACCENT.sub("", unicodedata.normalize("NFKD", letters[0]).casefold())
+    return unicodedata.normalize("NFC", plain.translate(_WITHOUT_STROKE))
 
 
 def query_for(question: str) -> str:

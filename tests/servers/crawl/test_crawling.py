@@ -391,6 +391,26 @@ async def test_search_takes_a_plain_question(server, crawl, site, name):
     assert (await server.failure("search", name=name, query="?!")).startswith("invalid_query")
 
 
+async def test_search_ignores_accents_case_and_width_in_any_script(server, crawl, site, name):
+    texts = {
+        "елка": "Ёлка зимой",
+        "STRASSE": "Die Straße",
+        "ΚΑΦΕΣ": "Ζεστός καφές",
+        "서울 날씨": "서울의 날씨는 맑습니다",
+        "الطقس": "الطَّقْس جميل",
+        "lodz": "Łódź",
+        "テスト": "ﾃｽﾄです",
+        "kettle": "Kettle™ für dich",
+        "ខ្មែរ": "ភាសាខ្មែរងាយ",
+    }
+    for path, text in zip(add_pages(site, len(texts)), texts.values(), strict=True):
+        site.add(path, page(text, head="<meta charset=utf-8>"))
+    await crawl()
+    for query, text in texts.items():
+        found = (await server.call("search", name=name, query=query, limit=1))["passages"]
+        assert [each["text"] for each in found] == [text]
+
+
 async def test_export_writes_three_forms_inside_its_folder(server, crawl, site, name, data, tmp_path):
     paths = ["/A", "/a", "/con", "/a/..%2F..%2F..%2Fout", "/a?page=2"]
     site.add("/", page("Start", *paths))
