@@ -36,7 +36,9 @@ def command_for(spec: ServerSpec, inherited: Mapping[str, str], install: Install
         is_npm = package.kind is Kind.NPM
         env["PATH"] = os.pathsep.join([str(folder / (npm.BIN if is_npm else python.BIN)), env["PATH"]])
         program = program or _entry_point(install, package.name)
-        sandbox = sandbox and replace(sandbox, own_readable=(folder,), programs=(folder / python.BIN / "python",))
+        if sandbox:
+            readable = (folder, *sandbox.own_readable)
+            sandbox = replace(sandbox, own_readable=readable, programs=(folder / python.BIN / "python",))
         if is_npm:
             node = find_program("node", env["PATH"], spec.folder)
             if os.name == "nt" and install.programs.get(program, "").endswith("js"):  # Spares the .cmd shim.
@@ -65,7 +67,12 @@ def _sandbox(spec: ServerSpec, home: Home) -> Sandbox | None:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     data = [_data_folder(spec, home)] if spec.is_bundled or kept_files(spec, home) else []
     data += [home.logins] if spec.is_bundled else []
-    return Sandbox(spec.name, policy, home.data / "sandboxes" / file_name(spec.qualified_name), own_writable=(*data,))
+    others = spec.manifest.base.sandbox.reads_data_of if spec.manifest and spec.is_bundled else []
+    readable = tuple(home.server_data / file_name(name) for name in others)
+    for folder in readable:  # A folder cannot be opened to a server that is already running.
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    own_home = home.data / "sandboxes" / file_name(spec.qualified_name)
+    return Sandbox(spec.name, policy, own_home, own_readable=readable, own_writable=(*data,))
 
 
 def _settings(spec: ServerSpec, home: Home) -> dict[str, str]:

@@ -69,6 +69,8 @@ class SandboxNeeds(_Strict):
 
     read: list[str] = []
     write: list[str] = []
+    reads_data_of: list[str] = []
+    """For a bundled server: the other bundled ones whose data folders it may read."""
     otherwise: Literal["project", "repository"] | None = None
     """What it may write if the entry gives none: its client's folder, or the Git repository that holds that."""
 

@@ -1,5 +1,6 @@
 """The shipped examples, found and called as a model does it in search mode, on sites that other programs made."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,7 +9,9 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
+from gateway.processes.sandbox import support
 from tests.servers.support.pdfs import pdf
+from tests.servers.support.site import Site
 from tests.support import pins
 from tests.support.client import value
 from tests.support.namespace import loopback_only, scratch_variables
@@ -86,3 +89,23 @@ def test_a_blog_and_its_pdfs_go_into_one_file(world, tmp_path):
     pages = {part.partition("\n")[0].removeprefix(f"{site}/blog/"): part for part in parts}
     assert all(f"We counted {topic} all day." in pages[f"on-{topic}.html"] for topic in TOPICS)
     assert all(f"The full survey of {topic}" in pages[f"files/{topic}.pdf"] for topic in TOPICS[::4])
+
+
+def test_in_a_sandbox_a_template_is_found_by_name_and_its_records_exported(world):
+    if sys.platform != "linux" or support.landlock_version() < support.GUARDS_TRUNCATING or not support.library():
+        pytest.skip("This needs Linux 6.2 or later, with Landlock.")
+    settings = json.loads(world.config.read_text())
+    settings["mcpServers"]["crawl"]["sandbox"] = True
+    (config := world.folder / "sandboxed.json").write_text(json.dumps(settings))
+    client = world.connect(env={"GATEWAY_CONFIG": str(config)})
+
+    def call(tool, **arguments):
+        return value(client.call("gateway_call_tool", {"name": f"crawl.{tool}", "arguments": arguments}))
+
+    call("list")  # It is running before the first template is saved.
+    (folder := world.home / "data/templates/templates").mkdir(parents=True)
+    (folder / "one.json").write_text(json.dumps({"name": "Item", "regions": [{"name": "item", "selector_css": "b"}]}))
+    with Site() as site:
+        call("crawl", url=(url := site.add("/", "<b>Kettle</b>")), name="shop", template="Item")
+    saved = Path(call("export", name="shop", format="records")["path"])
+    assert json.loads(saved.read_text()) == {"source_url": url, "item": "Kettle"}
