@@ -21,6 +21,7 @@ _FAILURES_BEFORE_DOUBT = 8
 # Dead links, duplicates and pages that are read only for their links do not count as pages, but must have a limit.
 _VISITS_FOR_EACH_PAGE = 10
 _SPARE_VISITS = 1000
+_PROGRESS_SECONDS = 0.75  # While a slow page is awaited, the count catches up with those that were quick.
 
 
 class StartFailed(Exception):
@@ -111,7 +112,14 @@ class Crawler:
                         tasks.start_soon(self._visit, ledger, job)
                 if not self._active and not self._settled.is_set():
                     return
-                await self._settled.wait()
+                with anyio.move_on_after(_PROGRESS_SECONDS):
+                    await self._settled.wait()
+                await self._show_progress()
+
+    async def _show_progress(self) -> None:
+        if self._meter.is_due:
+            left = await self._db.run(self._frontier.count, "queued", "active")
+            await self._meter.show(self._visits, left, f"{self._kept} pages read, {left} addresses to go")
 
     async def _room(self) -> int:
         """How many more addresses may be taken, if each of those in flight turns out to be a page."""
@@ -128,9 +136,6 @@ class Crawler:
             self._failures = [each for each in self._failures if each[1].is_unreachable]
         elif ledger.scope.is_on_site(job.url) and (outcome.may_be_outage or (outcome.is_gone and job.is_stored)):
             self._failures.append((job, outcome))
-        if self._meter.is_due:
-            queued = await self._db.run(self._frontier.count, "queued", "active")
-            await self._meter.show(self._visits, queued, f"{self._kept + is_kept} pages read, {queued} addresses to go")
         self._kept += is_kept
         self._active -= 1
         self._settled.set()

@@ -346,6 +346,18 @@ async def test_a_running_crawl_can_be_searched_awaited_and_cancelled(server, cra
     assert told == sorted(set(told))
 
 
+async def test_progress_is_up_to_date_while_a_slow_page_is_awaited(server, site):
+    paths, gate, was_told = add_pages(site, 4), threading.Event(), []
+    site.add(paths[0], lambda _: (was_told.append(gate.wait(100)), page("Slow"))[1])
+
+    async def note(progress, total, message):
+        if message == "4 pages read, 1 addresses to go":
+            gate.set()
+
+    await server.result("crawl", {"url": site.origin}, progress_callback=note)
+    assert was_told == [True]
+
+
 async def test_a_template_gives_records(server, crawl, site, name, data):
     regions = [
         {"name": "item", "selector_css": "b", "required": True},
