@@ -1,5 +1,7 @@
 """One call's work on a crawl: it begins a pass over the site or resumes one, and goes on until something ends it."""
 
+from contextlib import suppress
+
 import anyio
 
 from gateway_common.cpu import WORKERS
@@ -14,8 +16,8 @@ from gateway_crawl.plan import Plan
 from gateway_crawl.progress import Meter
 from gateway_crawl.scope import Scope
 from gateway_crawl.settings import Settings
-from gateway_crawl.start import find_start
-from gateway_crawl.visitor import Failed, Visitor
+from gateway_crawl.start import find_start, follow_start
+from gateway_crawl.visitor import Failed, Moved, Outcome, Visitor
 
 _FAILURES_BEFORE_DOUBT = 8
 # Dead links, duplicates and pages that are read only for their links do not count as pages, but must have a limit.
@@ -45,6 +47,8 @@ class Crawler:
         self._meter = meter
         self._kept = self._visits = self._active = 0
         self._settled = anyio.Event()
+        self._lacks_cookies = False
+        self._getting_cookies = anyio.Lock()
         self._failures: list[tuple[Job, Failed]] = []
         """Those since the last sign of life, which may be the whole site's fault and not their own."""
 
@@ -60,6 +64,7 @@ class Crawler:
         has_same_plan = facts.get("plan") == plan.model_dump(mode="json")
         if has_same_plan and not facts["complete"]:
             await self._db.run(self._frontier.requeue_active)
+            self._lacks_cookies = not plan.session
             return Ledger(self._db, Scope(facts["folder"], plan), plan, max_redirects)
         try:
             start = await find_start(self._db, self._visitor, plan, max_redirects, is_conditional=has_same_plan)
@@ -129,8 +134,7 @@ class Crawler:
         return min(self._max_pages - self._kept - self._active, visits_left)
 
     async def _visit(self, ledger: Ledger, job: Job) -> None:
-        outcome = await self._visitor.visit(job, is_kept=ledger.scope.keeps(job.url))
-        outcome = await self._placeholders.screen(job, outcome)
+        outcome = await self._placeholders.screen(job, await self._fetch(job, ledger.scope.keeps(job.url)))
         is_kept = await self._db.run(ledger.settle, job, outcome)
         if not isinstance(outcome, Failed):
             self._failures = [each for each in self._failures if each[1].is_unreachable]
@@ -139,6 +143,19 @@ class Crawler:
         self._kept += is_kept
         self._active -= 1
         self._settled.set()
+
+    async def _fetch(self, job: Job, is_kept: bool) -> Outcome:
+        """Some sites redirect whoever lacks their cookie. A resumed pass then gets it anew from the start address."""
+        lacked_cookies = self._lacks_cookies
+        outcome = await self._visitor.visit(job, is_kept=is_kept)
+        if not (lacked_cookies and isinstance(outcome, Moved) and not outcome.is_permanent):
+            return outcome
+        async with self._getting_cookies:
+            if self._lacks_cookies:
+                with suppress(ToolError):
+                    await follow_start(self._db, self._visitor, self._plan.url, self._settings.max_redirects, True)
+                self._lacks_cookies = False
+        return await self._visitor.visit(job, is_kept=is_kept)
 
     async def _outage(self) -> ToolError | None:
         """After a run of failures, ask for a page that worked. If that fails too, they get their turn again."""

@@ -23,9 +23,9 @@ async def find_start(
     database: Database, visitor: Visitor, plan: Plan, max_redirects: int, *, is_conditional: bool
 ) -> Start:
     """Raises the reason why no pass can begin."""
-    job, outcome = await _follow(database, visitor, plan.url, max_redirects, is_conditional)
+    job, outcome = await follow_start(database, visitor, plan.url, max_redirects, is_conditional)
     if _is_missing(outcome) and folder_for(job.url, job.url) == f"{job.url}/":  # Not every server adds the slash.
-        slashed, its_outcome = await _follow(database, visitor, f"{job.url}/", max_redirects, is_conditional)
+        slashed, its_outcome = await follow_start(database, visitor, f"{job.url}/", max_redirects, is_conditional)
         if not _is_missing(its_outcome):
             job, outcome = slashed, its_outcome
     outcome = await Placeholders(database, visitor).screen(job, outcome)
@@ -47,7 +47,7 @@ def _is_missing(outcome: Outcome) -> bool:
     return isinstance(outcome, Failed) and outcome.status in (403, 404)
 
 
-async def _follow(
+async def follow_start(
     database: Database, visitor: Visitor, url: str, max_redirects: int, is_conditional: bool
 ) -> tuple[Job, Outcome]:
     for _ in range(max_redirects + 1):

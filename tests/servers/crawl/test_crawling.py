@@ -316,6 +316,17 @@ async def test_a_crawl_cut_by_max_pages_resumes_and_removes_nothing(crawl, site)
     assert paths_of(site, (await crawl())["removed"]) == [paths[0]]
 
 
+async def test_a_resumed_crawl_gets_past_a_check_for_cookies(crawl, site):
+    def checked(html):
+        return lambda request: html if request.headers["Cookie"] else redirect(f"/check?to={request.path}")
+
+    site.add("/check", lambda request: redirect(request.target.partition("=")[2], **{"Set-Cookie": "seen=1; Path=/"}))
+    add_pages(site, 3, checked)
+    await crawl(max_pages=1)
+    report = await crawl()
+    assert (report["pages"], report["complete"], report["failed"]) == (4, True, [])
+
+
 async def test_a_running_crawl_can_be_searched_awaited_and_cancelled(server, crawl, site, name):
     paths, asked, gate, told = add_pages(site, 3), threading.Event(), threading.Event(), []
     site.add(paths[2], lambda _: (asked.set(), gate.wait(120), page("Slow"))[2])
