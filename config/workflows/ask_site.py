@@ -17,6 +17,8 @@ if site is None or not site["complete"] or inputs["refresh"]:
     site = await call("crawl.crawl", url=inputs["url"], name=site and site["name"])
     if site["failed"]:
         print(len(site["failed"]), "addresses failed, such as", site["failed"][0])
+else:
+    print(f"From the stored crawl {site['name']!r} of {site['crawled_at']}, with whatever filters that had.")
 
 found = await call("crawl.search", name=site["name"], query=inputs["question"], limit=inputs["limit"])
 {"passages": found["passages"], "pages": site["pages"], "complete": site["complete"]}
