@@ -116,6 +116,7 @@ def test_a_hundred_vanished_clients_share_one_child(served, world):
     pids = set()
     served.connect().tools()
     visit(0)
+    eventually(lambda: world.json("activity"))  # Its store is opened just after the first call, and stays open.
     before = psutil.Process(served.process.pid).num_fds()
     visits = [threading.Thread(target=visit, args=(number,)) for number in range(100)]
     [thread.start() for thread in visits]
