@@ -31,8 +31,9 @@ def costs(registry: Registry, caller: Caller) -> list[Cost]:
         by_server.setdefault(tool.server, []).append(tool)
     found = []
     for name, tools in by_server.items():
-        characters, is_listed = sum(map(listed_characters, tools)), any(tool.is_listed_by_default for tool in tools)
-        found.append(Cost(name, len(tools), characters, characters // CHARS_PER_TOKEN, is_listed))
+        listed = [tool for tool in tools if tool.is_listed_by_default]  # Of workflows, only some may be.
+        characters = sum(map(listed_characters, listed or tools))
+        found.append(Cost(name, len(listed or tools), characters, characters // CHARS_PER_TOKEN, bool(listed)))
     return sorted(found, key=lambda cost: -cost.characters)
 
 

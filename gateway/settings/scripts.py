@@ -16,6 +16,7 @@ from gateway.files import read_text
 SUFFIX = ".py"
 MAX_CODE_CHARS = 200_000
 _F_STRING = re.compile(r"""\b(f|rf|fr)["']""", re.IGNORECASE)
+_CALL = re.compile(r"""\bcall\(\s*["']([^"'\n]+)["']""")
 _EXAMPLE = '{"url": {"type": "string"}, "pages": {"type": "integer", "default": 3}}'
 
 
@@ -24,6 +25,11 @@ class Script:
     code: str
     description: str = ""
     input_schema: dict[str, Any] = field(default_factory=lambda: {"type": "object"})
+
+    @property
+    def named_tools(self) -> list[str]:
+        """Those that its calls spell out. It may not reach them all, and may compute the names of others."""
+        return list(dict.fromkeys(_CALL.findall(self.code)))
 
 
 def read_script(path: Path) -> Script:

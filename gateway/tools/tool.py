@@ -42,6 +42,8 @@ class Tool:
     calls: Sequence[str] = field(default=(), repr=False)
     parts: Sequence[Tool] = field(default=(), repr=False)
     """The names that a workflow calls, and those of its tools that are known so far."""
+    mentions: Sequence[Tool] = field(default=(), repr=False)
+    """The servers' tools that a script names, if all of them are known."""
     refusal: CallError | None = field(default=None, repr=False)
     """With one, the tool is neither listed nor found, and a call learns why."""
 
@@ -130,9 +132,11 @@ class Tool:
 
     @property
     def is_listed_by_default(self) -> bool:
-        """False for the tools of a server with `"listed": false`, and for workflows that call no others."""
+        """False for the tools of a server with `"listed": false`, and for workflows and scripts that call no others."""
         if self.upstream:
             return self.upstream.spec.entry.listed
+        if self.mentions:
+            return any(tool.is_listed_by_default for tool in self.mentions)
         is_known = 0 < len(self.parts) == len(self.calls)
         return not is_known or any(part.is_listed_by_default for part in self.parts)
 

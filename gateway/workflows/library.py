@@ -51,6 +51,8 @@ class Workflows:
         known = {**of_servers, **{name: tool for tool in tools for name in (tool.full_name, tool.listed_name)}}
         linked: set[Tool] = set()
         for tool in tools:
+            if isinstance(script := declared[tool.name], Script):
+                _link_script(registry, tool, script.named_tools, of_servers)
             self._link(registry, tool, known, [], linked)
             if type(tool.refusal) is CallError:
                 registry.warn_once(tool.refusal.message)
@@ -166,6 +168,14 @@ class Workflows:
         }
         tool.definition.setdefault("annotations", hints)
         linked.add(tool)
+
+
+def _link_script(registry: Registry, tool: Tool, names: list[str], of_servers: Mapping[str, Tool]) -> None:
+    """A script follows the tools that it names out of the list, when none of them is listed or switched on."""
+    if all(name in of_servers for name in names):
+        tool.mentions = [of_servers[name] for name in names]
+    elif all(servers := [registry.disabled_server_of(name) for name in names]):
+        _refuse(tool, f"it needs the server {servers[0]!r}, which is disabled", SwitchedOff)
 
 
 def _checked(written: Any) -> Written:

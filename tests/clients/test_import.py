@@ -215,3 +215,12 @@ def test_only_entries_that_behave_alike_are_merged(world, save):
         world.run("import", path, "--global")
     folders = [entry["cwd"] for entry in own_servers(world).values()]
     assert folders == ["${workspaceFolder}", str(world.folder / "c"), "/srv"]
+
+
+def test_a_first_import_lists_nothing_that_the_person_did_not_bring(world, save):
+    save("~/.cursor/mcp.json", json.dumps({"mcpServers": {"kid": world.child("kid", tools=[{"name": "one"}])}}))
+    world.run("import", "cursor")
+    assert [name for name in world.connect().tools() if not name.startswith("gateway_")] == ["kid_one"]
+    assert "workflow.ask_site" in [tool["name"] for tool in world.json("tools", "list")]
+    world.run("servers", "disable", "crawl")
+    assert "workflow.ask_site" not in [tool["name"] for tool in world.json("tools", "list")]
