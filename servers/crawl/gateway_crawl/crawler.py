@@ -124,7 +124,7 @@ class Crawler:
     async def _show_progress(self) -> None:
         if self._meter.is_due:
             left = await self._db.run(self._frontier.count, "queued", "active")
-            await self._meter.show(self._visits, left, f"{self._kept} pages read, {left} addresses to go")
+            await self._meter.show(self._visits, left, f"Pages read: {self._kept}, addresses to go: {left}")
 
     async def _room(self) -> int:
         """How many more addresses may be taken, if each of those in flight turns out to be a page."""

@@ -362,7 +362,7 @@ async def test_progress_is_up_to_date_while_a_slow_page_is_awaited(server, site)
     site.add(paths[0], lambda _: (was_told.append(gate.wait(100)), page("Slow"))[1])
 
     async def note(progress, total, message):
-        if message == "4 pages read, 1 addresses to go":
+        if message == "Pages read: 4, addresses to go: 1":
             gate.set()
 
     await server.result("crawl", {"url": site.origin}, progress_callback=note)
