@@ -1,16 +1,18 @@
 """Asks a modern client something in the middle of a call.
 
 Such a client takes no requests. The call is parked, the client gets `input_required` with a handle, and its repeated
-request resumes the call. If it has asked only for consent and has sent nothing to a server, a replica that does not
-hold it can begin it again, with the answers. The replica that first claims the handle is the only one to go on.
+request resumes the call. If it has asked only for consent or approval and has sent nothing to a server, a replica that
+does not hold it can begin it again, with the answers. Only the replica that first claims the handle goes on.
 """
 
 from __future__ import annotations
 
 import asyncio
+import itertools
 import secrets
 from dataclasses import replace
 
+from gateway.calls.approval import is_approval_question
 from gateway.context import Caller
 from gateway.endpoint.signing import VALID_SECONDS, StateSigner, refusal
 from gateway.errors import CallError
@@ -41,6 +43,7 @@ class _Conversation:
         self.unclaimed: str | None = None
         """The handle with which another replica could do so now."""
         self._stores = stores
+        self._approvals = itertools.count()
         self._claiming = asyncio.Lock()
         self._is_taken_over = False
         title = str(request.params.get("name") or request.params.get("uri"))[:200]
@@ -63,10 +66,12 @@ class _Conversation:
             raise self.job.cancellation()
 
     async def _ask(self, method: str, params: Json) -> Json:
-        consents = self.consents = self.consents if is_consent_question(params) else None
+        is_approval = is_approval_question(params)
+        consents = self.consents = self.consents if is_approval or is_consent_question(params) else None
         if consents is None:
             return await self.job.ask(method, params)
-        key = f"consent-{digest(params)[:16]}"
+        # A yes covers one call, so a second one with the same arguments is another question.
+        key = f"consent-{digest(params)[:16]}" + (f"-{next(self._approvals)}" if is_approval else "")
         if key not in consents:
             consents[key] = await self.job.ask(method, params, key)
         return as_object(consents[key])

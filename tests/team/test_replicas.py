@@ -52,6 +52,7 @@ def cluster(tmp_path_factory):
     with Redis("s3cret/pass", persistent=True) as redis, worlds[0].stack, worlds[1].stack, shared.stack:
         servers = {
             "kid": shared.child("kid", cache=["lookup"], maxResultChars=5000),
+            "held": shared.child("held", ask=True),
             "new": shared.child("new", "--era", "modern"),
             "slow": shared.child("slow", rateLimit="3/hour"),
             "late": LocalPackage(shared.folder / "package").entry,
@@ -141,6 +142,22 @@ def test_a_call_that_the_other_replica_took_over_does_not_go_on_after_an_answer_
     assert act("answer", id=question["id"], install=False)["was_open"]
     eventually(lambda: not [job for job in act("waiting")["jobs"] if "script" in job["title"]])
     assert times_appended(cluster, "after") == 1
+
+
+def test_an_approval_is_answered_at_the_other_replica_and_covers_one_call(cluster):
+    one, other = cluster.to_each(answer=accept)
+    twice = "await asyncio.gather(*[call('held.append', key='same') for _ in range(2)])"
+    for call in (
+        {"name": "held_append", "arguments": {"key": "direct"}},
+        {"name": "gateway_run_script", "arguments": {"code": twice}},
+    ):
+        asked = one.wait(one.send("tools/call", call))
+        answers = {key: {"action": "accept"} for key in asked["inputRequests"]}
+        again = call | {"requestState": asked["requestState"], "inputResponses": answers}
+        result = other.wait(other.send("tools/call", again))
+    assert result["resultType"] == "input_required"
+    shared = World(cluster.worlds[0].folder.parent)
+    eventually(lambda: [event["key"] for event in shared.events("held", "call")] == ["direct", "same"])
 
 
 def test_a_revoked_token_is_refused_by_both(cluster):
