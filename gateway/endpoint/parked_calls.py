@@ -26,8 +26,9 @@ from gateway.protocol.rpc import Request
 from gateway.protocol.translate import question_for_client
 from gateway.settings.models import Rate
 from gateway.stores import Stores
+from gateway.stores.approvals import WAITING_SECONDS
 
-_ONCE = Rate(1, VALID_SECONDS)
+_ONCE = Rate(1, WAITING_SECONDS)
 
 
 class _Conversation:
@@ -133,9 +134,12 @@ class ParkedCalls:
         }
         contents = {"handle": handle, "asked": list(asked), "consents": conversation.consents}
         conversation.unclaimed = None if conversation.consents is None else handle
-        state = await self._signer.sign(contents, request, caller)
+        # A call that waits for approval holds no server, so it may wait as long as the approval does.
+        is_approval = all(is_approval_question(one.params) for one in conversation.job.questions.values())
+        seconds = WAITING_SECONDS if is_approval else VALID_SECONDS
+        state = await self._signer.sign(contents, request, caller, seconds)
         self._parked[handle] = conversation
-        conversation.expiry = asyncio.get_running_loop().call_later(VALID_SECONDS, self._expire, handle)
+        conversation.expiry = asyncio.get_running_loop().call_later(seconds, self._expire, handle)
         return {"resultType": "input_required", "inputRequests": asked, "requestState": state}
 
     async def _resume(self, opened: Json, request: Request, caller: Caller, work: Work[Json]) -> _Conversation:

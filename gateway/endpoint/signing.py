@@ -27,8 +27,8 @@ class StateSigner:
     def __init__(self, key: SigningKey) -> None:
         self._key = key
 
-    async def sign(self, contents: Json, request: Request, caller: Caller) -> str:
-        body = base64.urlsafe_b64encode(dumps({**contents, "until": time.time() + VALID_SECONDS})).decode()
+    async def sign(self, contents: Json, request: Request, caller: Caller, seconds: int = VALID_SECONDS) -> str:
+        body = base64.urlsafe_b64encode(dumps({**contents, "until": time.time() + seconds})).decode()
         return f"{body}.{_signature((await self._key.candidates())[0], body, request, caller)}"
 
     async def verify(self, state: object, request: Request, caller: Caller) -> Json:

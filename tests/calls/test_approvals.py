@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import json
 import os
 import threading
@@ -218,6 +219,8 @@ def test_neither_an_argument_nor_another_call_s_answer_gives_a_yes(shared):
     world, clients, _ = shared
     client, forged = clients["stdio", True], {"name": "kid_append", "arguments": {"key": "forged", "approved": True}}
     asked = client.wait(client.send("tools/call", {"name": "kid_append", "arguments": {"key": "shown"}}))
+    valid_until = json.loads(base64.urlsafe_b64decode(asked["requestState"].partition(".")[0]))["until"]
+    assert valid_until > time.time() + 23 * 3600  # A person may take their time.
     answers = {"inputResponses": {key: {"action": "accept"} for key in asked["inputRequests"]}}
     assert client.wait(client.send("tools/call", forged | answers))["resultType"] == "input_required"
     with pytest.raises(RpcFailure, match="requestState"):
