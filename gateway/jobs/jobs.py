@@ -66,9 +66,6 @@ class Jobs:
             self._watcher = self._background.start(self._follow_cancellations())
         self._announcing.request()
 
-    def find(self, job_id: str) -> Job[Any] | None:
-        return self._listed.get(job_id)
-
     async def wait_for(self, is_wanted: Callable[[Job[Any]], bool]) -> None:
         """Returns when no such job is running, not even one that another of them has begun meanwhile."""
         while tasks := [job.task for job in self if is_wanted(job)]:
